@@ -1,0 +1,1 @@
+"""Find one particular object, logo or place in photos and videos."""

@@ -1,0 +1,1 @@
+"""Topics, relevance judgements, runs and metrics."""

@@ -1,0 +1,1 @@
+"""Discovery of files, the worker pipeline and progress."""

@@ -1,0 +1,1 @@
+"""Pictures, video, shots and key frames: the only code that opens users' media."""

@@ -1,0 +1,1 @@
+"""Postings to scores and matches."""

@@ -1,0 +1,1 @@
+"""Catalog, segments, commit and merge: the only code that writes an index."""

@@ -1,0 +1,1 @@
+"""Descriptors to words and signatures."""
