@@ -1,1 +1,47 @@
 """Find one particular object, logo or place in photos and videos."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from resight.errors import ExampleError, InputError, MediaError, ResightError, StoreError, UsageError
+from resight.example import Example
+from resight.options import Detail, Grouping, Kind, Scope
+
+if TYPE_CHECKING:
+    from resight.hit import Comparison, Hit
+    from resight.index import Index
+    from resight.search.compare import compare
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Comparison",
+    "Detail",
+    "Example",
+    "ExampleError",
+    "Grouping",
+    "Hit",
+    "Index",
+    "InputError",
+    "Kind",
+    "MediaError",
+    "ResightError",
+    "Scope",
+    "StoreError",
+    "UsageError",
+    "compare",
+]
+
+# These need NumPy or Numba, so they are imported on first use.
+_HOMES = {"Comparison": "hit", "Hit": "hit", "Index": "index", "compare": "search.compare"}
+
+if not TYPE_CHECKING:  # so that type checkers still catch a misspelt name
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,21 @@
+"""The `resight` command."""
+
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+_BLAS_THREAD_VARIABLES = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the command and return its exit status: 0 done, 1 failed, 2 wrong call, 3 some files not indexed."""
+    # Our own threads fill the cores. BLAS reads these once, when NumPy is imported.
+    for variable in _BLAS_THREAD_VARIABLES:
+        os.environ.setdefault(variable, "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+
+    from resight.cli.app import run
+
+    return run(arguments)

@@ -1,0 +1,38 @@
+"""What the commands share. Like every module of the command line, it imports heavy libraries only where used."""
+
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from resight.output.text import printable
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+DEFAULT_INDEX = Path("resight.index")
+IndexOption = Annotated[
+    Path, typer.Option("--index", metavar="DIR", envvar="RESIGHT_INDEX", help="The folder that holds the index.")
+]
+
+
+@cache
+def messages() -> "Console":
+    """The console for progress and messages, on standard error. It takes no markup."""
+    from rich.console import Console
+
+    return Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
+
+
+def say(message: str) -> None:
+    """Print one line on standard error, above any progress bar, whatever names it holds."""
+    messages().print(printable(message))
+
+
+@cache
+def announce_compiling() -> None:
+    """Explain the wait, if this run turns out to be the one that compiles the kernels."""
+    from resight.kernels import on_compile
+
+    on_compile(lambda: say("Compiling for this processor. This takes up to a minute, and only the first time."))
