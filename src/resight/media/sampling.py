@@ -1,0 +1,43 @@
+"""What reading a file gives: samples, then facts. This module is light, so that anything can import it."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from resight.media.picture import Picture
+from resight.options import Kind
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A photo, or one sampled frame. The samples of one shot all have the same size."""
+
+    picture: Picture
+    # Seconds as a player shows them; 0 for a photo.
+    time: float
+    # The position of its shot in `Facts.shots`; 0 for a photo.
+    shot: int
+    # The share of the file that has been read, from 0 to 1.
+    progress: float = 1.0
+    # The same as `Facts.kind`, which only comes at the end.
+    kind: Kind = Kind.PHOTO
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What is known of a file once it has been read."""
+
+    # None for a file that has only sound.
+    kind: Kind | None
+    # As a viewer shows the photo or the first sample.
+    width: int = 0
+    height: int = 0
+    # Seconds up to the end of the last frame that could be read.
+    duration: float = 0.0
+    # The start and end of each shot. They follow each other without gaps, and each has a sample. A photo has none.
+    shots: tuple[tuple[float, float], ...] = ()
+    # When it was taken, by the clock that the file states.
+    captured: datetime | None = None
+    frame_rate: float | None = None
+    first_timecode: str | None = None
+    # Why a part of the file could not be read. The samples are good all the same.
+    damage: str | None = None
