@@ -1,0 +1,182 @@
+"""The vocabulary tree, and the Hamming signatures of what its words leave unsaid.
+
+A vector is quantised in whichever of its four variants lies nearest to a word. Its signature has one bit for each
+dimension: whether that variant of the vector exceeds the word's centre there.
+"""
+
+import io
+import zipfile
+from dataclasses import dataclass
+from functools import cached_property
+from importlib import resources
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from resight.arrays import Array, Bytes, Floats, Ints
+from resight.errors import InputError
+from resight.kernels import compare_rows, dot_rows, kernel, leaf
+from resight.vocabulary.projection import DIMENSIONS, LENGTH, SIGNS, WIDTH, Projection
+
+FORMAT_VERSION = 1
+# A word's centre is stored as its parent's plus this times a four-bit number.
+LEAF_STEP = 4
+_WORST = -(2**30)
+
+
+class Assignment(NamedTuple):
+    """The nearest words of n vectors, the nearest first."""
+
+    words: Ints  # (n, k)
+    variants: Bytes  # (n, k)
+    signatures: Array  # (n, k, 2) uint64; the top byte is zero
+    closeness: Floats  # (n, k): 1 - |vector - centre|² / 2, for vectors of length 1
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    projection: Projection
+    branching: Array  # (depth,) int64: the children of a node at each level
+    centres: Array  # (nodes, WIDTH) int8, level after level; siblings are neighbours
+
+    @property
+    def word_count(self) -> int:
+        return int(self.branching.prod())
+
+    @property
+    def word_centres(self) -> Array:
+        return self.centres[-self.word_count :]
+
+    @cached_property
+    def _half_norms(self) -> Ints:
+        return _half_squared_norms(self.centres)
+
+    def assign(self, vectors: Array, count: int = 1, beam: int = 4) -> Assignment:
+        """Descend the tree along the `beam` best nodes of each level, and keep the `count` best words."""
+        count = min(count, int(self.branching[-1]))
+        words, variants, signatures, scores = _descend(
+            vectors, SIGNS, self.centres, self._half_norms, self.branching, count, beam
+        )
+        return Assignment(words, variants, signatures, (0.5 + scores / LENGTH**2).astype(np.float32))
+
+    def to_bytes(self) -> bytes:
+        inner = self.centres[: -self.word_count]
+        steps = (self.word_centres.astype(np.int16) - _parents(inner, self.branching))[:, :DIMENSIONS] // LEAF_STEP + 8
+        arrays = {
+            "version": np.array(FORMAT_VERSION),
+            "mean": self.projection.mean,
+            "matrix": self.projection.matrix,
+            "branching": self.branching,
+            "inner": inner,
+            "leaves": (steps[:, ::2] | steps[:, 1::2] << 4).astype(np.uint8),
+        }
+        buffer = io.BytesIO()
+        np.savez(buffer, allow_pickle=False, **arrays)
+        return buffer.getvalue()
+
+    @classmethod
+    def from_bytes(cls, data: bytes, name: str = "The index's vocabulary") -> "Vocabulary":
+        try:
+            arrays = dict(np.lib.npyio.NpzFile(io.BytesIO(data)))
+            if arrays["version"] != FORMAT_VERSION:
+                raise InputError(f"{name} has the format {arrays['version']}: upgrade Resight to use it.")
+            branching, inner = arrays["branching"].astype(np.int64), arrays["inner"]
+            if len(inner) != branching.cumprod()[:-1].sum():
+                raise ValueError("the tree's levels do not add up")
+            centres = np.concatenate([inner, _parents(inner, branching)], dtype=np.int8).reshape(-1, WIDTH)
+            _add_steps(arrays["leaves"].reshape(branching.prod(), DIMENSIONS // 2), centres[len(inner) :])
+            return cls(Projection(arrays["mean"], arrays["matrix"]), branching, centres)
+        except (zipfile.BadZipFile, KeyError, ValueError) as error:
+            raise InputError(f"{name} is damaged or is no vocabulary: make one with `resight vocab train`.") from error
+
+    @classmethod
+    def load(cls, path: Path) -> "Vocabulary":
+        try:
+            return cls.from_bytes(path.read_bytes(), str(path))
+        except OSError as error:
+            raise InputError(f"Cannot read the vocabulary {path} ({error.strerror}): check the path.") from error
+
+    @classmethod
+    def default(cls) -> "Vocabulary":
+        return cls.from_bytes(resources.files("resight.vocabulary").joinpath("default.vocabulary").read_bytes())
+
+
+def _parents(inner: Array, branching: Array) -> Array:
+    """The centre of each word's parent."""
+    return np.repeat(inner[-branching[:-1].prod() :], branching[-1], axis=0)
+
+
+@kernel
+def _add_steps(nibbles: Bytes, centres: Array) -> None:
+    for word in range(len(nibbles)):
+        packed, centre = nibbles[word], centres[word]
+        for i in range(len(packed)):
+            centre[2 * i] += ((packed[i] & 15) - 8) * LEAF_STEP
+            centre[2 * i + 1] += ((packed[i] >> 4) - 8) * LEAF_STEP
+
+
+@kernel
+def _half_squared_norms(centres: Array) -> Ints:
+    norms = np.empty(len(centres), np.int32)
+    for node in range(len(centres)):
+        norms[node] = dot_rows(centres, node, centres, node) // 2
+    return norms
+
+
+@kernel
+def _descend(
+    vectors: Array, signs: Array, centres: Array, half_norms: Ints, branching: Array, count: int, beam: int
+) -> tuple[Ints, Bytes, Array, Ints]:
+    """A path is packed into one int64, score first, so that paths are ranked by one comparison."""
+    words, scores = np.empty((len(vectors), count), np.int32), np.empty((len(vectors), count), np.int32)
+    variants, signatures = np.empty((len(vectors), count), np.uint8), np.empty((len(vectors), count, 2), np.uint64)
+    forms = np.empty(signs.shape, np.int8)
+    paths, next_paths = np.empty(max(beam, count, 4), np.int64), np.empty(max(beam, count, 4), np.int64)
+    first_word = len(centres) - branching.prod()
+    for number in range(len(vectors)):
+        for variant in range(4):
+            paths[variant] = variant
+            for i in range(forms.shape[1]):
+                forms[variant, i] = vectors[number, i] * signs[variant, i]
+        path_count, level_start, level_size = 4, 0, 1
+        for level in range(len(branching)):
+            keep = min(count if level == len(branching) - 1 else beam, path_count * branching[level])
+            _best_children(forms, centres, half_norms, level_start, branching[level], paths, path_count, next_paths, keep)
+            paths, next_paths, path_count = next_paths, paths, keep
+            level_size *= branching[level]
+            level_start += level_size
+        for rank in range(count):
+            word, variant = (paths[rank] & 0xFFFFFFFF) >> 2, paths[rank] & 3
+            words[number, rank], variants[number, rank], scores[number, rank] = word, variant, paths[rank] >> 32
+            low, high = compare_rows(forms, variant, centres, first_word + word)
+            signatures[number, rank, 0], signatures[number, rank, 1] = low, high
+    return words, variants, signatures, scores
+
+
+@leaf
+def _best_children(
+    forms: Array,
+    centres: Array,
+    half_norms: Ints,
+    level_start: int,
+    fan_out: int,
+    parents: Array,
+    parent_count: int,
+    best: Array,
+    keep: int,
+) -> None:
+    """Fill best[:keep], highest first. Nearest means the highest x·c - |c|²/2."""
+    for rank in range(keep):
+        best[rank] = _WORST << 32
+    for parent in range(parent_count):
+        first_child, variant = ((parents[parent] & 0xFFFFFFFF) >> 2) * fan_out, parents[parent] & 3
+        for child in range(first_child, first_child + fan_out):
+            node = level_start + child
+            path = np.int64(dot_rows(forms, variant, centres, node) - half_norms[np.uint64(node)]) << 32 | child << 2 | variant
+            if path > best[np.uint64(keep - 1)]:
+                rank = keep - 1
+                while rank > 0 and best[np.uint64(rank - 1)] < path:
+                    best[np.uint64(rank)] = best[np.uint64(rank - 1)]
+                    rank -= 1
+                best[np.uint64(rank)] = path
