@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from resight import timecodes
 from resight.arrays import Floats
 
 Point = tuple[float, float]
@@ -38,6 +39,14 @@ class Hit:
     # Frames a second, and the SMPTE timecode of the file's first frame. None where the file has none.
     frame_rate: float | None = None
     first_timecode: str | None = None
+
+    @property
+    def timecode(self) -> str | None:
+        """The SMPTE timecode of the best frame, with ";" before the frames if it is drop-frame."""
+        if self.time is None or self.frame_rate is None:
+            return None
+        first = timecodes.parse(self.first_timecode, self.frame_rate)
+        return None if first is None else str(first + round(self.time * self.frame_rate))
 
 
 @dataclass(frozen=True)

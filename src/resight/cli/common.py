@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from resight.options import Grouping
 from resight.output.text import printable
 
 if TYPE_CHECKING:
@@ -15,6 +16,8 @@ DEFAULT_INDEX = Path("resight.index")
 IndexOption = Annotated[
     Path, typer.Option("--index", metavar="DIR", envvar="RESIGHT_INDEX", help="The folder that holds the index.")
 ]
+DEFAULT_TOP = 50
+ByOption = Annotated[Grouping, typer.Option(help="A hit for each shot, or only the best of each file.")]
 
 
 @cache

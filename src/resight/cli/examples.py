@@ -1,0 +1,56 @@
+"""Examples as they are typed: files, and for each a box, a mask or a time."""
+
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+from resight.errors import UsageError
+from resight.example import Box, Example
+
+_Value = TypeVar("_Value")
+_NONE = ("none", "-")
+_NUMBER = r"\s*(-?\d+(?:\.\d*)?)\s*"
+_BOX = re.compile(rf"\s*[\[(]?{_NUMBER}[, ]{_NUMBER}[, ]{_NUMBER}[, ]{_NUMBER}[\])]?\s*")
+_TIME = re.compile(r"(?:\d+:(?:[0-5]?\d:)?[0-5]?\d|\d+)(?:\.\d*)?|\.\d+")
+
+
+def examples_from(
+    images: Sequence[Path], boxes: Sequence[str] | None, masks: Sequence[str] | None, times: Sequence[str] | None
+) -> list[Example]:
+    return list(
+        map(
+            Example,
+            images,
+            _one_for_each(images, "--box", boxes, parse_box),
+            _one_for_each(images, "--mask", masks, Path),
+            _one_for_each(images, "--time", times, parse_time),
+        )
+    )
+
+
+def parse_box(text: str) -> Box:
+    sides = _BOX.fullmatch(text)
+    if sides is None:
+        raise UsageError(f"--box {text} is not a box: give left, top, right and bottom in pixels, as in 40,30,200,120")
+    left, top, right, bottom = map(float, sides.groups())
+    return left, top, right, bottom
+
+
+def parse_time(text: str) -> float:
+    if not _TIME.fullmatch(text.strip()):
+        raise UsageError(f"--time {text} is not a time: give seconds or h:mm:ss, as in 83.5 or 0:01:23.5")
+    return sum(float(part) * 60.0**place for place, part in enumerate(reversed(text.split(":"))))
+
+
+def _one_for_each(
+    images: Sequence[Path], option: str, texts: Sequence[str] | None, parse: Callable[[str], _Value]
+) -> list[_Value | None]:
+    if not texts:
+        return [None] * len(images)
+    if len(texts) != len(images):
+        raise UsageError(
+            f"the number of {option} options ({len(texts)}) is not that of the examples ({len(images)}): "
+            f"give one for each, in order, with `{option} none` where an example has none"
+        )
+    return [None if text.lower() in _NONE else parse(text) for text in texts]

@@ -1,0 +1,127 @@
+"""`resight search` and `resight compare`."""
+
+import json
+from collections.abc import Sequence
+from datetime import date
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, BadParameter, Option
+
+from resight.cli.common import DEFAULT_INDEX, DEFAULT_TOP, ByOption, IndexOption, announce_compiling, say
+from resight.cli.examples import examples_from
+from resight.errors import UsageError
+from resight.example import Example
+from resight.options import Grouping, Kind, Scope
+from resight.output.text import counted
+
+if TYPE_CHECKING:
+    from resight.hit import Hit
+
+_BOX = Option("--box", metavar="X0,Y0,X1,Y1", help="The object's left, top, right and bottom, in pixels.")
+_MASK = Option("--mask", metavar="FILE", help="A picture of the example's size that is non-zero on the object.")
+_TIME = Option("--time", metavar="TIME", help="The frame of a video to use, in seconds or as h:mm:ss.")
+
+
+def _day(text: str) -> date:
+    try:
+        return date.fromisoformat(text)
+    except ValueError:
+        raise BadParameter(f"{text} is not a day: write it as YYYY-MM-DD.") from None
+
+
+def search(
+    images: Annotated[list[Path], Argument(metavar="EXAMPLE", help="Pictures or videos that show the object.")],
+    boxes: Annotated[list[str] | None, _BOX] = None,
+    masks: Annotated[list[str] | None, _MASK] = None,
+    times: Annotated[list[str] | None, _TIME] = None,
+    index: IndexOption = DEFAULT_INDEX,
+    top: Annotated[int | None, Option(min=1, metavar="N", help=f"At most N hits.  [default: {DEFAULT_TOP}]")] = None,
+    everything: Annotated[bool, Option("--all", help="Every verified hit, and no others.")] = False,
+    by: ByOption = Grouping.SHOT,
+    within: Annotated[
+        list[str] | None, Option("--in", metavar="FOLDER|GLOB", help="Search only here. Can be repeated.")
+    ] = None,
+    kind: Annotated[Kind | None, Option(help="Search only photos, or only videos.")] = None,
+    since: Annotated[date | None, Option(parser=_day, metavar="DAY", help="Only files from this day on.")] = None,
+    until: Annotated[date | None, Option(parser=_day, metavar="DAY", help="Only files up to this day.")] = None,
+    as_json: Annotated[bool, Option("--json", help="Print every hit as JSON, unconfirmed ones too.")] = False,
+    sheet: Annotated[Path | None, Option(metavar="FILE", help="Draw the hits, with outlines (.png, .jpg).")] = None,
+    csv: Annotated[Path | None, Option(metavar="FILE", help="Write what was found for a spreadsheet (.csv).")] = None,
+    otio: Annotated[Path | None, Option(metavar="FILE", help="Write the shots found as an edit list (.otio).")] = None,
+) -> None:
+    """Find the object that the examples show.
+
+    With several examples, repeat --box, --mask or --time once for each, in order. Give "none" where one has none.
+    """
+    examples = examples_from(images, boxes, masks, times)
+    if everything and top is not None:
+        raise UsageError("--all and --top contradict each other: give one of them")
+    if since and until and since > until:
+        raise UsageError(f"--since {since} is after --until {until}: swap them")
+    limit = None if everything else top or DEFAULT_TOP
+
+    from resight.index import Index
+    from resight.output.files import PICTURE_SUFFIXES, check_destination
+    from resight.output.records import hit_record
+    from resight.output.table import report
+
+    for path, suffixes in ((sheet, PICTURE_SUFFIXES), (csv, [".csv"]), (otio, [".otio"])):
+        if path is not None:
+            check_destination(path, suffixes, examples)
+    with Index.open(index) as opened:
+        announce_compiling()
+        hits = opened.search(examples, top=limit, by=by, scope=Scope(tuple(within or ()), kind, since, until))
+    # Before printing, since a reader such as `head` ends the command when it has seen enough.
+    _write_files(examples, hits, sheet, csv, otio)
+    print(json.dumps({"hits": list(map(hit_record, hits))}) if as_json else report(hits), flush=True)
+    if top is None and len(hits) == limit and hits[-1].verified:
+        say(f"These are the best {limit}, and there may be more: --all lists every one.")
+
+
+def _write_files(
+    examples: Sequence[Example], hits: Sequence["Hit"], sheet: Path | None, csv: Path | None, otio: Path | None
+) -> None:
+    from resight.output.files import write_file, write_picture
+    from resight.output.records import spreadsheet
+
+    found = [hit for hit in hits if hit.verified]
+    if sheet is not None:
+        from resight.output.sheet import draw_sheet
+
+        write_picture(sheet, draw_sheet(examples, hits))
+    if csv is not None:
+        write_file(csv, spreadsheet(found))
+    if otio is not None:
+        from resight.output.timeline import edit_list
+
+        write_file(otio, edit_list(found, otio.stem))
+        if photos := sum(hit.time is None for hit in found):
+            say(f"The edit list holds only video, and leaves out {counted(photos, 'photo')}.")
+
+
+def compare(
+    image: Annotated[Path, Argument(metavar="A", help="The picture or video that shows the object.")],
+    other: Annotated[Path, Argument(metavar="B", help="The picture or video to look for it in.")],
+    box: Annotated[str, _BOX] = "",
+    mask: Annotated[str, _MASK] = "",
+    times: Annotated[list[str] | None, _TIME] = None,
+    out: Annotated[Path, Option(metavar="FILE", help="Where to draw (.png, .jpg).")] = Path("matches.png"),
+) -> None:
+    """Draw the matches between two pictures.
+
+    --box and --mask mark the object in A. If either is a video, give --time twice, with "none" for a photo.
+    """
+    example, target = examples_from([image, other], [box or "none", "none"], [mask or "none", "none"], times)
+
+    from resight.output.files import PICTURE_SUFFIXES, check_destination, write_picture
+    from resight.output.matches import draw_matches
+    from resight.output.table import comparison_verdict
+    from resight.search.compare import compare as compare_pictures
+
+    check_destination(out, PICTURE_SUFFIXES, [example, target])
+    announce_compiling()
+    comparison = compare_pictures(example, target)
+    write_picture(out, draw_matches(example, target, comparison))
+    print("{}. {}.".format(*comparison_verdict(comparison)), flush=True)
+    say(f"Drew the matches in {out}")

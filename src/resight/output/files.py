@@ -1,0 +1,63 @@
+"""Writing results to files, never at the cost of users' media."""
+
+import io
+import os
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from PIL import Image, PngImagePlugin
+
+from resight.arrays import Bytes
+from resight.errors import ResightError, UsageError
+from resight.example import Example
+from resight.media.recognise import is_media
+
+PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg")
+# Near the start of every picture that we write, so that we know which ones we may replace.
+_SIGNATURE = "Drawn by Resight"
+_HEAD_BYTES = 256
+
+
+def check_destination(path: Path, suffixes: Collection[str] = (), examples: Iterable[Example] = ()) -> None:
+    """Refuse, before the work is done, a path that cannot or must not be written."""
+    if path.is_dir():
+        raise UsageError(f"{path} is a folder: name a file to write")
+    if suffixes and path.suffix.lower() not in suffixes:
+        raise UsageError(f"cannot write {path} in that format: end the name with {' or '.join(suffixes)}")
+    if not path.parent.is_dir():
+        raise UsageError(f"cannot write {path}: the folder {path.parent} does not exist; create it first")
+    if not path.is_file():
+        return
+    inputs = [Path(name) for example in examples for name in (example.image, example.mask) if name is not None]
+    if any(name.exists() and name.samefile(path) for name in inputs):
+        raise UsageError(f"{path} is an example or a mask, and will not be overwritten: choose another name")
+    with path.open("rb") as file:
+        head = file.read(_HEAD_BYTES)
+    if head and _SIGNATURE.encode() not in head and is_media(path):
+        raise UsageError(f"{path} is a picture or video that Resight did not draw: choose another name, or delete it")
+
+
+def write_file(path: Path, data: bytes) -> None:
+    """Replace the file whole or not at all. A link is replaced, and what it points to is left alone."""
+    draft = path.with_name(f".resight-{os.getpid()}.tmp")
+    try:
+        draft.write_bytes(data)
+        draft.replace(path)
+    except OSError as error:
+        raise ResightError(f"cannot write {path}: {error.strerror}; choose another place") from error
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+
+
+def write_picture(path: Path, pixels: Bytes) -> None:
+    """Write (rows, columns, 3) RGB as PNG or JPEG, as the suffix says."""
+    picture, data = Image.fromarray(pixels), io.BytesIO()
+    if path.suffix.lower() == ".png":
+        notes = PngImagePlugin.PngInfo()
+        notes.add_text("Comment", _SIGNATURE)
+        picture.save(data, "PNG", pnginfo=notes, compress_level=2)
+    else:
+        picture.save(data, "JPEG", comment=_SIGNATURE, quality=90, subsampling="4:4:4")
+    write_file(path, data.getvalue())

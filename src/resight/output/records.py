@@ -1,0 +1,54 @@
+"""Hits as JSON and as CSV."""
+
+import csv
+import io
+from collections.abc import Sequence
+
+from resight.hit import Hit, Quad
+from resight.output.text import clock, printable
+
+_FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+def hit_record(hit: Hit) -> dict[str, object]:
+    """The hit in JSON's types. Spelt out, since `dataclasses.asdict` is too slow for long runs."""
+    return {
+        "path": str(hit.path),
+        "name": hit.name,
+        "id": hit.id,
+        "score": hit.score,
+        "verified": hit.verified,
+        "confidence": hit.confidence,
+        "quad": quad_record(hit.quad),
+        "instances": list(map(quad_record, hit.instances)),
+        "example": hit.example,
+        "mirrored": hit.mirrored,
+        "time": hit.time,
+        "start": hit.start,
+        "end": hit.end,
+        "timecode": hit.timecode,
+    }
+
+
+def quad_record(quad: Quad | None) -> list[list[float]] | None:
+    return None if quad is None else [[round(x, 1), round(y, 1)] for x, y in quad]
+
+
+def spreadsheet(hits: Sequence[Hit]) -> bytes:
+    """CSV with a row for each hit, and the byte-order mark by which Excel knows UTF-8."""
+    text = io.StringIO()
+    rows = csv.writer(text)
+    rows.writerow(
+        ["name", "time", "timecode", "seconds", "start", "end", "confidence", "instances", "mirrored", "path"]
+    )
+    for hit in hits:
+        seconds = (None if value is None else f"{value:.3f}" for value in (hit.time, hit.start, hit.end))
+        when = None if hit.time is None else clock(hit.time)
+        facts = (f"{hit.confidence:.3f}", len(hit.instances), "yes" if hit.mirrored else "no")
+        rows.writerow([_text_cell(hit.name), when, hit.timecode, *seconds, *facts, _text_cell(hit.path)])
+    return text.getvalue().encode("utf-8-sig")
+
+
+def _text_cell(value: object) -> str:
+    text = printable(value)
+    return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text

@@ -1,0 +1,96 @@
+"""The contact sheet: the examples, what was found with its outlines, and the best unconfirmed candidates."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from itertools import count
+from math import ceil
+from pathlib import Path
+
+from resight.arrays import Bytes
+from resight.errors import InputError, MediaError
+from resight.example import Example
+from resight.hit import Hit
+from resight.output.canvas import EXAMPLE, FAINT, FOUND, HEADING_HEIGHT, MARGIN, TEXT, Canvas, Colour, View
+from resight.output.table import percent, remarks, verdict
+from resight.output.text import clock, counted
+
+MAX_FOUND = 100
+COLUMNS = 4
+TILE_WIDTH, PICTURE_HEIGHT, CAPTION_HEIGHT = 320, 240, 56
+GAP = 14
+_ROW_HEIGHT = PICTURE_HEIGHT + CAPTION_HEIGHT + GAP
+_SECTION_HEIGHT = 44
+_PADDING = 12
+_READERS = 4
+
+
+@dataclass(frozen=True)
+class _Tile:
+    view: View | None  # None if the file cannot be read now
+    title: str
+    details: list[str]
+    colour: Colour
+
+
+def draw_sheet(examples: Sequence[Example], hits: Sequence[Hit]) -> Bytes:
+    """(rows, columns, 3) RGB. Hits have the numbers that they have in the table."""
+    found = [hit for hit in hits if hit.verified]
+    candidates = [hit for hit in hits if not hit.verified]
+    with ThreadPoolExecutor(_READERS) as pool:
+        upper = [*pool.map(_example_tile, examples), *pool.map(_hit_tile, found[:MAX_FOUND], count(1))]
+        lower = list(pool.map(_hit_tile, candidates[:COLUMNS]))
+
+    width = 2 * MARGIN + COLUMNS * (TILE_WIDTH + GAP) - GAP
+    lower_top = MARGIN + HEADING_HEIGHT + ceil(len(upper) / COLUMNS) * _ROW_HEIGHT
+    canvas = Canvas(width, lower_top + (_SECTION_HEIGHT + _ROW_HEIGHT if lower else 0) - GAP + MARGIN)
+    subtitle = f"Resight searched with {counted(len(examples), 'example')}."
+    if found:
+        subtitle += " Each outline shows where the object is."
+    if len(found) > MAX_FOUND:
+        subtitle += f" These are the best {MAX_FOUND}."
+    canvas.heading(verdict(found), subtitle, FOUND if found else TEXT)
+    _draw_tiles(canvas, upper, MARGIN + HEADING_HEIGHT)
+    if lower:
+        title = f"Unconfirmed candidates: the best {len(lower)} of {len(candidates):,}"
+        canvas.text(title, MARGIN, lower_top + 28, width, FAINT, size=17, weight=500)
+        _draw_tiles(canvas, lower, lower_top + _SECTION_HEIGHT)
+    return canvas.pixels
+
+
+def _example_tile(example: Example) -> _Tile:
+    details = ["Example"] if example.time is None else ["Example", f"at {clock(example.time)}"]
+    return _Tile(View.of_example(example, TILE_WIDTH, PICTURE_HEIGHT), Path(example.image).name, details, EXAMPLE)
+
+
+def _hit_tile(hit: Hit, number: int | None = None) -> _Tile:
+    try:
+        view = View.read(Example(hit.path, time=hit.time), TILE_WIDTH, PICTURE_HEIGHT)
+    except (InputError, MediaError):  # its drive may be unplugged
+        view = None
+    else:
+        for quad in hit.instances:
+            view.outline(quad, FOUND)
+    details = [percent(hit.confidence), *([] if hit.time is None else [f"at {clock(hit.time)}"]), *remarks(hit)]
+    return _Tile(view, f"{number}. {hit.name}" if number else hit.name, details, FOUND if hit.verified else FAINT)
+
+
+def _draw_tiles(canvas: Canvas, tiles: Sequence[_Tile], top: int) -> None:
+    text_width = TILE_WIDTH - 2 * _PADDING
+    for position, tile in enumerate(tiles):
+        row, column = divmod(position, COLUMNS)
+        x, y = MARGIN + column * (TILE_WIDTH + GAP), top + row * _ROW_HEIGHT
+        canvas.panel(x, y, TILE_WIDTH, PICTURE_HEIGHT + CAPTION_HEIGHT)
+        if tile.view is None:
+            canvas.text(
+                "No picture: the file is offline or damaged",
+                x + _PADDING,
+                y + PICTURE_HEIGHT // 2,
+                text_width,
+                FAINT,
+                size=14,
+            )
+        else:
+            canvas.place(tile.view, x, y, TILE_WIDTH, PICTURE_HEIGHT)
+        canvas.text(tile.title, x + _PADDING, y + PICTURE_HEIGHT + 23, text_width, TEXT, weight=500)
+        canvas.text("  ·  ".join(tile.details), x + _PADDING, y + PICTURE_HEIGHT + 44, text_width, tile.colour, size=14)

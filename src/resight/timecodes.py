@@ -1,0 +1,19 @@
+"""SMPTE timecodes, which label frames by counting them."""
+
+import re
+
+from timecode import Timecode
+
+_LABEL = re.compile(r"(\d\d:\d\d:\d\d)([:;.])(\d{2,3})")
+
+
+def parse(label: str | None, frame_rate: float) -> Timecode | None:
+    """A file's timecode tag, or None if it has none that makes sense."""
+    parts = _LABEL.fullmatch(label or "")
+    frames_a_second = round(frame_rate)
+    if parts is None or frames_a_second < 1:
+        return None
+    clock, separator, frame = parts.groups()
+    # The tag says whether labels are dropped; the library goes by the rate.
+    drops = separator != ":" and frames_a_second % 30 == 0
+    return Timecode(f"{frames_a_second / 1.001:.2f}" if drops else frames_a_second, f"{clock}:{frame}")
