@@ -20,6 +20,8 @@ class Sample:
     progress: float = 1.0
     # The same as `Facts.kind`, which only comes at the end.
     kind: Kind = Kind.PHOTO
+    # The time at which its shot begins.
+    start: float = 0.0
 
 
 @dataclass(frozen=True)

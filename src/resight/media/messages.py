@@ -1,0 +1,32 @@
+"""What a decoder and its child process send each other, besides samples and facts."""
+
+import pickle
+from dataclasses import dataclass
+from typing import IO
+
+
+@dataclass(frozen=True)
+class Request:
+    path: str
+    photo_pixels: int
+    video_pixels: int
+
+
+@dataclass(frozen=True)
+class Working:
+    """The child is getting on. Its next step decodes this many pixels in one go."""
+
+    pixels: int = 0
+
+
+@dataclass(frozen=True)
+class Failure:
+    """The file can be read no further."""
+
+    reason: str
+
+
+def send(pipe: IO[bytes], message: object) -> None:
+    # Both ends are this package, and nothing from a user's file is ever unpickled.
+    pickle.dump(message, pipe, pickle.HIGHEST_PROTOCOL)
+    pipe.flush()

@@ -1,0 +1,211 @@
+"""Decoding a video's frames: all through, or the one that is shown at a given time."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import timedelta
+from itertools import chain, pairwise
+from statistics import median
+from typing import BinaryIO
+
+import av
+from av.container import InputContainer
+from av.video.frame import VideoFrame
+from av.video.stream import VideoStream
+
+from resight.errors import MediaError
+from resight.example import StrPath
+from resight.media.container import is_cut_short, open_container, video_stream
+from resight.media.frames import Frame, Turn, stated_turn
+from resight.media.limits import MAX_FRAME_MEGAPIXELS, MAX_VIDEO_HOURS, check_size
+from resight.media.timeline import JOIN_SECONDS, SECOND, Timeline, VideoPacket
+
+# Whether the frame that is shown from one time until another must be decoded.
+Need = Callable[[float, float], bool]
+
+_MAX_SECONDS = MAX_VIDEO_HOURS * 3600
+_BOTTOM_FIELD_FIRST = (3, 5)  # AV_FIELD_BB and AV_FIELD_BT
+_HELD_PACKETS = 600
+_SCANNED_BYTES = 32 * 2**20
+_PROBES = 200
+
+
+class Video:
+    """One pass over a picture track."""
+
+    def __init__(self, container: InputContainer, stream: VideoStream, file: BinaryIO) -> None:
+        check_size(stream.width, stream.height, MAX_FRAME_MEGAPIXELS)
+        self.container, self.stream, self._file = container, stream, file
+        self.timeline = Timeline(stream)
+        self.progress = 0.0
+        self._codec = stream.codec_context
+        self._bytes = os.fstat(file.fileno()).st_size
+        self._stated_shape = float(stream.sample_aspect_ratio or 1)
+        self._first_shape = self._codec.sample_aspect_ratio
+        self._turn: Turn | None = None
+        self._time: float | None = None
+        self._first_fault: float | None = None
+        self._end_of_all_tracks = 0.0
+
+    def frames(self, need: Need, on_packet: Callable[[], None] = lambda: None, since: float = 0) -> Iterator[Frame]:
+        """Frames in rising order of time. Those that are not needed are left out where no other depends on them."""
+        stamped = self.timeline.stamped(self._packets(on_packet))
+        stands_alone = self._codec.codec.intra_only or self._codec.name == "ffv1"
+        for packet, key_follows in _from_key_frame(stamped, since) if since else stamped:
+            needed = need(*self.timeline.span(packet.pts or 0))
+            if not needed and stands_alone and key_follows:
+                continue
+            # Times that only count packets can be put right only if every frame comes out.
+            self._codec.skip_frame = "NONREF" if not needed and self.timeline.has_display_times else "DEFAULT"
+            yield from self._decode(packet)
+        yield from self._decode(None)
+
+    def damage(self) -> str | None:
+        """After the pass, what was wrong with the file."""
+        end = self.timeline.end / SECOND
+        if end > _MAX_SECONDS:
+            return f"only the first {MAX_VIDEO_HOURS} hours, the limit, were read; split the video"
+        cut_short = is_cut_short(self._file)
+        if cut_short is None and not self.timeline.is_bare and not self.timeline.may_have_joins:
+            cut_short = (self.container.duration or 0) / SECOND > self._end_of_all_tracks + 1
+        if cut_short:
+            return f"the file is cut short, and was read up to {clock(end)}; restore it from another copy"
+        if self._first_fault is not None:
+            return f"frames are damaged, first near {clock(self._first_fault)}; restore the file from another copy"
+        return None
+
+    def seek(self, time: float) -> bool:
+        """Go to a key frame near this time, unless only a pass from the start can tell the times in this file."""
+        if self.timeline.is_bare or (self.timeline.may_have_joins and not self._is_one_recording()):
+            return False
+        try:
+            ticks = (time + self.timeline.origin / SECOND) / float(self.stream.time_base or 1)
+            self.container.seek(int(ticks), stream=self.stream)
+        except av.FFmpegError:
+            return False
+        return True
+
+    def _is_one_recording(self) -> bool:
+        """Whether timestamps rise evenly through the file. A small file is as quickly scanned as probed."""
+        if self._bytes < _SCANNED_BYTES:
+            return False
+        stamps = []
+        for position in range(0, self._bytes, max(self._bytes // _PROBES, _SCANNED_BYTES // 16)):
+            with suppress(av.FFmpegError, StopIteration):
+                self.container.seek(position, unsupported_byte_offset=True)
+                stamps.append(next(p.dts for p in self.container.demux(self.stream) if p.dts is not None))
+        steps = [(later - earlier) * float(self.stream.time_base or 0) for earlier, later in pairwise(stamps)]
+        return bool(steps) and min(steps) > 0 and max(steps) < 2 * median(steps) + JOIN_SECONDS
+
+    def _packets(self, on_packet: Callable[[], None]) -> Iterator[VideoPacket]:
+        try:
+            for packet in self.container.demux():
+                on_packet()
+                if packet.pts is not None:
+                    end = (packet.pts + (packet.duration or 0)) * packet.time_base.numerator
+                    self._end_of_all_tracks = max(self._end_of_all_tracks, end / packet.time_base.denominator)
+                if self.timeline.end > _MAX_SECONDS * SECOND:
+                    return
+                if packet.stream is self.stream and packet.size:
+                    self.progress = min(1.0, max(self.progress, (packet.pos or 0) / self._bytes))
+                    yield packet  # type: ignore[misc]
+        except (av.FFmpegError, OSError):
+            self._note_fault()
+
+    def _decode(self, packet: "VideoPacket | None") -> Iterator[Frame]:
+        try:
+            decoded = self._codec.decode(packet)
+        except av.FFmpegError:
+            self._note_fault()
+            return
+        for pixels in decoded:
+            time, until = self.timeline.place(pixels)
+            if pixels.is_corrupt:
+                self._note_fault()
+            time = max(time, 0.0)
+            if self._time is None:
+                self._turn = stated_turn(pixels)
+            elif time <= self._time:
+                continue
+            self._time = time
+            yield self._frame(pixels, time, until)
+
+    def _frame(self, pixels: VideoFrame, time: float, until: float) -> Frame:
+        check_size(pixels.width, pixels.height, MAX_FRAME_MEGAPIXELS)
+        # The container overrules the codec, until the codec changes its mind, as between broadcast programmes.
+        stated = self._codec.sample_aspect_ratio
+        shape = float(stated) if stated and self._first_shape not in (None, stated) else self._stated_shape
+        first_field = int(self._codec.field_order in _BOTTOM_FIELD_FIRST)
+        return Frame(pixels, time, until, shape if 1 / 8 <= shape <= 8 else 1.0, self._turn, first_field)
+
+    def _note_fault(self) -> None:
+        # A recording of a broadcast may well begin in the middle of a group of frames.
+        if self._first_fault is None and not (self._time is None and self.timeline.may_have_joins):
+            self._first_fault = self._time or 0.0
+
+
+@contextmanager
+def open_video(path: StrPath) -> Iterator[Video | None]:
+    """None for a file that has only sound."""
+    with open_container(path) as (container, file):
+        stream = video_stream(container)
+        yield stream and Video(container, stream, file)
+
+
+def frame_at(path: StrPath, time: float) -> Frame:
+    """The frame that a player shows at this time."""
+    # Seeking is only approximate in many formats, so start ever earlier until the frame is among those read.
+    for lead in (0, 3, 30, None):
+        with open_video(path) as video:
+            if video is None:
+                raise MediaError("it has only sound; name a picture or a video")
+            from_start = lead is None or lead >= time
+            if lead is not None and not from_start and not video.seek(time - lead):
+                continue
+            frames = video.frames(lambda start, until: start - 0.5 <= time < until + 0.5, since=time)
+            if frame := shown_at(frames, time, from_start):
+                return frame
+    raise MediaError("none of its frames can be decoded; restore or convert it")
+
+
+def shown_at(frames: Iterable[Frame], time: float, from_start: bool) -> Frame | None:
+    """Pick from frames in order. None if they begin too late."""
+    shown = None
+    for frame in frames:
+        # Times that were printed are rounded to a millisecond.
+        if frame.time > time + 0.00051:
+            return shown or (frame if from_start else None)
+        shown = frame
+    if shown and time > shown.until + 0.00051:
+        raise MediaError(f"the video ends at {shown.until:.2f} s, before {time:g} s; give an earlier time")
+    return shown
+
+
+def check_length(path: StrPath) -> None:
+    """Refuse a video that is too long. A stated duration counts only if a frame is really that late."""
+    with open_video(path) as video:
+        if video and (stated := (video.container.duration or 0) / SECOND) > _MAX_SECONDS and video.seek(stated):
+            origin = video.timeline.origin / SECOND
+            packets = video.container.demux(video.stream)
+            if any(p.pts is not None and p.pts * p.time_base - origin > _MAX_SECONDS for p in packets):
+                raise MediaError(f"the video is past the limit of {MAX_VIDEO_HOURS} hours; split it")
+
+
+def clock(seconds: float) -> str:
+    return str(timedelta(seconds=int(seconds)))
+
+
+def _from_key_frame(packets: Iterator[tuple[VideoPacket, bool]], time: float) -> Iterator[tuple[VideoPacket, bool]]:
+    """Leave out what comes before the last key frame up to this time."""
+    held: list[tuple[VideoPacket, bool]] = []
+    for packet, key_follows in packets:
+        late = (packet.pts or 0) > time * SECOND
+        if packet.is_keyframe and not late:
+            held.clear()
+        held.append((packet, key_follows))
+        if late:
+            break
+        if len(held) > _HELD_PACKETS:
+            yield from held
+            held.clear()
+    yield from chain(held, packets)

@@ -1,0 +1,56 @@
+"""The decoder's child process. It answers requests from standard input on standard output."""
+
+import os
+import pickle
+import sys
+import threading
+import time
+from queue import SimpleQueue
+from typing import IO, NoReturn
+
+from resight.errors import MediaError
+from resight.media.files import cause
+from resight.media.messages import Failure, Request, Working, send
+from resight.media.reading import read_media
+
+_BEAT_SECONDS = 0.1
+
+
+def serve() -> NoReturn:
+    # Whatever a library prints must not get among the answers.
+    answers = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    requests: SimpleQueue[Request] = SimpleQueue()
+    threading.Thread(target=_listen, args=(requests,), daemon=True).start()
+    send(answers, Working())
+    while True:
+        _answer(requests.get(), answers)
+
+
+def _listen(requests: SimpleQueue[Request]) -> None:
+    """However the parent ends, its pipe closes. That ends this process, even in the middle of a file."""
+    try:
+        while True:
+            requests.put(pickle.load(sys.stdin.buffer))
+    finally:
+        os._exit(0)
+
+
+def _answer(request: Request, answers: IO[bytes]) -> None:
+    last_beat = time.monotonic()
+
+    def working(pixels: int = 0) -> None:
+        nonlocal last_beat
+        if pixels or time.monotonic() - last_beat > _BEAT_SECONDS:
+            send(answers, Working(pixels))
+            last_beat = time.monotonic()
+
+    try:
+        for item in read_media(request.path, request.photo_pixels, request.video_pixels, working):
+            send(answers, item)
+    except MediaError as error:
+        send(answers, Failure(str(error)))
+    except MemoryError:
+        send(answers, Failure("there is not enough memory to decode it; close other programs or make a smaller copy"))
+    except Exception as error:
+        send(answers, Failure(f"the decoder failed on it ({cause(error)}); restore or convert it"))
