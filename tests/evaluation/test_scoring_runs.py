@@ -1,4 +1,5 @@
 import random
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -67,6 +68,9 @@ def test_equals_the_independent_scorer_with_junk_ties_repeats_and_long_runs(eval
     [
         (lambda text: text.replace("\n", "\r\n"), "utf-8-sig"),
         (lambda text: text.replace("\n", "\r\n"), "utf-16"),
+        (lambda text: re.sub(r"\S+", r'"\g<0>"', text), "utf-8"),
+        (lambda text: text.replace("é", "e\u0301"), "utf-8"),
+        (lambda text: text.replace("%C3%A9", "e%CC%81"), "utf-8"),
         (lambda text: text.replace("\n", "\r").replace(" ", "\t"), "utf-8"),
         (lambda text: "# a note\n\n" + text.replace(" ", " \u00a0").replace("\n", " \n\ufeff\n").rstrip(), "utf-8"),
     ],
@@ -86,7 +90,7 @@ def test_an_empty_run_scores_zero(evaluate):
         (QRELS + "b 0 my photo.jpg 1", RUN, ["qrels, line 7", "%20"]),
         (QRELS + "b 0 one 0", RUN, ["qrels, line 7", "another grade"]),
         (QRELS + "b 0 two 0.5", RUN, ["qrels, line 7", "whole number"]),
-        (QRELS + '"b" 0 "two" 1', RUN, ["qrels, line 7", "quotes"]),
+        (QRELS + "b 0 two\0 1", RUN, ["qrels, line 7", "invisible"]),
         ("topic iteration document grade\n" + QRELS, RUN, ["qrels, line 1", "heading"]),
         ("\n", RUN, ["no judgements"]),
         (QRELS, RUN + "a Q0 two 5 0,5 t", ["run, line 6", "0,5"]),

@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from math import isfinite
 from pathlib import Path
-from urllib.parse import quote, unquote_to_bytes
+from unicodedata import normalize
+from urllib.parse import quote, unquote
 
 from resight.errors import InputError
 from resight.evaluation.files import read_text
@@ -40,7 +41,7 @@ def read_run(path: Path) -> Rankings:
 
 def _rows(path: Path, layout: str) -> Iterator[tuple[int, list[str]]]:
     expected = len(layout.split())
-    for number, line in enumerate(read_text(path).splitlines(), 1):
+    for number, line in enumerate(normalize("NFC", read_text(path)).splitlines(), 1):
         # Files that were joined end to end have a byte-order mark at each seam.
         cells = line.lstrip("\ufeff").split()
         if not cells or cells[0].startswith("#"):
@@ -50,9 +51,9 @@ def _rows(path: Path, layout: str) -> Iterator[tuple[int, list[str]]]:
                 f"{path}, line {number}: expected {expected} columns, not {len(cells)}; "
                 f"write {layout} with spaces or tabs between, and %20 for a space in a name"
             )
-        if any(cell.startswith('"') for cell in cells):
-            raise InputError(f"{path}, line {number}: a column is in quotes; save the file without them")
-        yield number, cells
+        if not "".join(cells).isprintable():
+            raise InputError(f"{path}, line {number}: there is an invisible character in {line!r}; take it out")
+        yield number, [cell.strip('"') for cell in cells]
 
 
 def _number(text: str, meaning: str, path: Path, line: int) -> float:
@@ -65,5 +66,5 @@ def _number(text: str, meaning: str, path: Path, line: int) -> float:
 
 
 def _one_spelling(document: str) -> str:
-    """Runs have percent-escaped ids, and people type the names: café.jpg is caf%C3%A9.jpg."""
-    return quote(unquote_to_bytes(document))
+    """Runs have percent-escaped ids, and people type the names: café.jpg is caf%C3%A9.jpg and cafe%CC%81.jpg."""
+    return quote(normalize("NFC", unquote(document, errors="surrogateescape")), errors="surrogateescape")

@@ -8,7 +8,7 @@ from math import ceil
 from pathlib import Path
 
 from resight.arrays import Bytes
-from resight.errors import InputError, MediaError
+from resight.errors import MediaError
 from resight.example import Example
 from resight.hit import Hit
 from resight.output.canvas import EXAMPLE, FAINT, FOUND, HEADING_HEIGHT, MARGIN, TEXT, Canvas, Colour, View
@@ -66,7 +66,7 @@ def _example_tile(example: Example) -> _Tile:
 def _hit_tile(hit: Hit, number: int | None = None) -> _Tile:
     try:
         view = View.read(Example(hit.path, time=hit.time), TILE_WIDTH, PICTURE_HEIGHT)
-    except (InputError, MediaError):  # its drive may be unplugged
+    except MediaError:  # its drive may be unplugged
         view = None
     else:
         for quad in hit.instances:
