@@ -1,0 +1,174 @@
+"""The commands that build an index and look after it."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from resight.cli.common import DEFAULT_INDEX, IndexOption, announce_compiling, say
+from resight.options import Detail
+from resight.output.text import clock, counted, printable
+
+if TYPE_CHECKING:
+    from resight.index import Index
+    from resight.indexing.report import AddReport, Estimate
+    from resight.store.info import Info
+
+# Strings, because an empty Path would mean the current folder.
+Paths = Annotated[list[str], typer.Argument(metavar="PATH...", help="Folders or files.", show_default=False)]
+
+
+def index(
+    paths: Paths,
+    index: IndexOption = DEFAULT_INDEX,
+    detail: Annotated[
+        Detail | None, typer.Option(help="For a new index: high finds smaller objects, with more time and disk.")
+    ] = None,
+    vocabulary: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="For a new index: one made by `resight vocab train`.")
+    ] = None,
+    prune: Annotated[bool, typer.Option("--prune", help="Drop files that have vanished from PATH.")] = False,
+    retry: Annotated[bool, typer.Option("--retry", help="Read again the files that failed before.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Estimate time and disk, and write nothing.")] = False,
+) -> None:
+    """Add photos and videos to the index, or bring it up to date with them."""
+    from resight.cli.progress import ProgressDisplay
+    from resight.index import Index
+    from resight.indexing.walking import resolve_roots
+
+    resolve_roots(paths, index)  # A mistyped path leaves no empty index behind.
+    announce_compiling()
+    if dry_run:
+        _print_estimate(Index.estimate(index, *paths, detail=detail, vocabulary=vocabulary, retry=retry))
+        return
+    with Index.open(index, create=True, detail=detail, vocabulary=vocabulary) as opened:
+        try:
+            with ProgressDisplay() as display:
+                report = opened.add(*paths, progress=display.show, prune=prune, retry=retry)
+        except KeyboardInterrupt:
+            say("Interrupted. The finished files are in the index; the same command goes on from there.")
+            raise
+    _say_report(report, prune)
+    if not report.is_complete:
+        raise typer.Exit(3)
+
+
+def info(
+    index: IndexOption = DEFAULT_INDEX,
+    as_json: Annotated[bool, typer.Option("--json", help="Print it as JSON.")] = False,
+) -> None:
+    """Show what the index holds, its settings, and the files that were skipped."""
+    facts = _open(index).info()
+    if as_json:
+        print(json.dumps(asdict(facts), default=str, indent=1))
+    else:
+        print("\n".join(map(printable, _info_lines(facts))))
+
+
+def check(
+    index: IndexOption = DEFAULT_INDEX,
+    repair: Annotated[
+        bool, typer.Option("--repair", help="Drop damaged segments, so that `index` reads their files again.")
+    ] = False,
+) -> None:
+    """Verify every checksum and invariant of the index."""
+    opened = _open(index)
+    if repair and (count := opened.repair()):
+        say(f"Dropped {counted(count, 'file')} with damaged segments; run `resight index` on your folders again.")
+    faults = opened.check()
+    for fault in faults:
+        say(f"error: {fault}")
+    if faults:
+        raise typer.Exit(1)
+    print(printable(f"{opened.path} is sound."))
+
+
+def remove(paths: Paths, index: IndexOption = DEFAULT_INDEX) -> None:
+    """Take files, or whole folders, out of the index. The files themselves stay."""
+    say(f"Removed {counted(_open(index).remove(*paths), 'file')} from the index.")
+
+
+def compact(index: IndexOption = DEFAULT_INDEX) -> None:
+    """Merge the index's segments, and give back the room of removed files."""
+    from resight.store.info import folder_bytes
+
+    opened = _open(index)
+    before = folder_bytes(opened.path)
+    opened.compact()
+    say(f"Compacted the index from {_size(before)} to {_size(folder_bytes(opened.path))}.")
+
+
+def repoint(
+    old: Annotated[str, typer.Argument(help="Where the folder was.")],
+    new: Annotated[str, typer.Argument(help="Where it is now.")],
+    index: IndexOption = DEFAULT_INDEX,
+) -> None:
+    """Tell the index that a folder has moved."""
+    say(f"Repointed {counted(_open(index).repoint(old, new), 'file')}.")
+
+
+def _open(path: Path) -> "Index":
+    from resight.index import Index
+
+    return Index.open(path)
+
+
+def _say_report(report: "AddReport", prune: bool) -> None:
+    counts = {
+        "exact copies": report.copies,
+        "moved": report.moved,
+        "unchanged": report.unchanged,
+        "audio only": report.audio_only,
+        "pruned": report.pruned,
+        "with problems": len(report.problems),
+    }
+    others = "".join(f", {count:,} {label}" for label, count in counts.items() if count)
+    say(f"Indexed {counted(report.extracted, 'file')}{others}.")
+    if report.earlier_problems:
+        say(
+            f"{counted(report.earlier_problems, 'file')} had problems before, and did not change: "
+            "see `resight info`, or give --retry."
+        )
+    if report.missing:
+        remedy = "their drive seems unplugged, so only `resight remove` drops them" if prune else "--prune drops them"
+        say(f"Kept {counted(report.missing, 'file')} that could not be found; {remedy}.")
+
+
+def _print_estimate(estimate: "Estimate") -> None:
+    print(
+        f"To read: {counted(estimate.files, 'file')}, {_size(estimate.media_bytes)}; {estimate.unchanged:,} unchanged"
+    )
+    print(f"Time: about {clock(estimate.seconds + 1)}")
+    print(f"Disk: about {_size(estimate.index_bytes)} more")
+    say(f"Estimated from {counted(estimate.sampled, 'file')}. Nothing was written.")
+
+
+def _info_lines(facts: "Info") -> list[str]:
+    lines = [
+        f"Index     {facts.path}",
+        f"Files     {facts.files:,} ({_size(facts.media_bytes)}); exact copies among them: {facts.copies:,}",
+        f"Photos    {facts.photos:,}",
+        f"Videos    {facts.videos:,}, with {counted(facts.shots, 'shot')} in {facts.hours:,.2f} hours",
+        f"Size      {_size(facts.index_bytes)} in {counted(facts.segments, 'segment')}, "
+        f"with {counted(facts.passages, 'passage')} and {facts.dead_passages:,} removed",
+        f"Settings  detail {facts.detail}, {facts.words:,} words, features {facts.features_version}, "
+        f"format {facts.format}",
+    ]
+    lists = {
+        "Folders": [f"{folder}: {counted(count, 'file')}" for folder, count in facts.folders.items()],
+        "Audio only": [str(path) for path in facts.audio_only],
+        "Skipped": [f"{file.path}: {file.reason}" for file in facts.skipped if not file.searchable],
+        "Searchable, but with a problem": [f"{file.path}: {file.reason}" for file in facts.skipped if file.searchable],
+    }
+    for heading, entries in lists.items():
+        if entries:
+            lines += ["", f"{heading} ({len(entries):,})", *(f"  {entry}" for entry in entries)]
+    return lines
+
+
+def _size(count: int) -> str:
+    from rich.filesize import decimal
+
+    return decimal(count)

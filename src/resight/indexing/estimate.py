@@ -1,0 +1,85 @@
+"""The time and disk that adding would take, from really extracting a small sample."""
+
+import time
+from collections import defaultdict
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from itertools import groupby, islice
+from pathlib import Path
+
+from resight.errors import MediaError
+from resight.indexing.encoder import PASSAGE_FRAMES, Encoder
+from resight.indexing.pipeline import core_count, single_threaded_libraries
+from resight.indexing.report import Estimate
+from resight.indexing.survey import Job, Survey
+from resight.media.decoder import Decoder
+from resight.media.sampling import Sample
+from resight.options import Kind
+from resight.store.segment_file import size_of
+
+# Shared among the suffixes by their number of files, but each gets one at least.
+SAMPLE_FILES = 16
+SAMPLE_FRAMES = 4 * PASSAGE_FRAMES
+# A file's two rows, apart from its path, with their entries in the catalog's indexes.
+_ROW_BYTES = 250
+
+
+@dataclass(frozen=True)
+class _Trial:
+    seconds: float = 0.0
+    index_bytes: int = 0
+    is_video: bool = False
+    # The share of the file that was read.
+    share: float = 1.0
+
+
+def estimate(found: Survey, encoder: Encoder, fixed_bytes: int) -> Estimate:
+    """Photos scale by their number, and videos by their bytes. Copies and moved files are counted as new."""
+    by_suffix = defaultdict(list)
+    for job in found.jobs:
+        by_suffix[Path(job.name).suffix.lower()].append(job)
+    seconds, sampled = 0.0, 0
+    index_bytes = float(fixed_bytes + sum(_ROW_BYTES + 4 * len(job.found.path) for job in found.jobs))
+    with single_threaded_libraries(), Decoder() as decoder:
+        for jobs in by_suffix.values():
+            sample = _spread(jobs, max(1, SAMPLE_FILES * len(jobs) // len(found.jobs)))
+            # Loading a decoder and the kernels is not a cost of each file.
+            _try(sample[0], decoder, encoder, frames=2)
+            trials = [_try(job, decoder, encoder, SAMPLE_FRAMES) for job in sample]
+            scale = len(jobs) / len(sample)
+            if any(trial.is_video for trial in trials):
+                read = sum(job.found.stamp.size * trial.share for job, trial in zip(sample, trials, strict=True))
+                scale = _media_bytes(jobs) / max(read, 1)
+            seconds += scale * sum(trial.seconds for trial in trials)
+            index_bytes += scale * sum(trial.index_bytes for trial in trials)
+            sampled += len(sample)
+    files = len(found.jobs)
+    return Estimate(files, _media_bytes(found.jobs), found.unchanged, sampled, seconds / core_count(), int(index_bytes))
+
+
+def _spread(jobs: list[Job], count: int) -> list[Job]:
+    """Files from small to large, evenly."""
+    by_size = sorted(jobs, key=lambda job: job.found.stamp.size)
+    count = min(count, len(jobs))
+    return [by_size[(2 * number + 1) * len(jobs) // (2 * count)] for number in range(count)]
+
+
+def _try(job: Job, decoder: Decoder, encoder: Encoder, frames: int) -> _Trial:
+    start, index_bytes = time.perf_counter(), 0
+    items = []
+    reading = decoder.read(Path(job.found.path), encoder.photo_pixels, encoder.video_pixels)
+    with suppress(MediaError), closing(reading):
+        items = list(islice(reading, frames))
+    samples = [item for item in items if isinstance(item, Sample)]
+    if not samples:
+        return _Trial()
+    for _, shot in groupby(samples, key=lambda sample: sample.shot):
+        while passage := list(islice(shot, PASSAGE_FRAMES)):
+            features = [encoder.describe(sample.picture, sample.kind) for sample in passage]
+            index_bytes += size_of(encoder.encode(features, [sample.time for sample in passage]))
+    share = samples[-1].progress if items[-1] is samples[-1] else 1.0
+    return _Trial(time.perf_counter() - start, index_bytes, samples[0].kind == Kind.VIDEO, share)
+
+
+def _media_bytes(jobs: list[Job]) -> int:
+    return sum(job.found.stamp.size for job in jobs)

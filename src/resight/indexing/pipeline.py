@@ -1,0 +1,236 @@
+"""Reading files on every core: lanes, each with a decoder process, feed one pool of feature threads."""
+
+import os
+import queue
+import threading
+import time
+from collections import deque
+from collections.abc import Generator, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+from threadpoolctl import threadpool_limits
+from xxhash import xxh3_128
+
+from resight.errors import MediaError
+from resight.indexing.encoder import PASSAGE_FRAMES, Encoder, FrameFeatures
+from resight.indexing.survey import Job
+from resight.indexing.walking import Stamp
+from resight.media.decoder import Decoder
+from resight.media.files import cause
+from resight.media.sampling import Facts, Sample
+from resight.options import Kind
+from resight.store.segment import Passage
+
+MAX_LANES = 16
+# Together these bound the memory: decoded pictures for each core, and passages that wait for the writer.
+PICTURES_PER_CORE = 4
+MAX_QUEUED = 256
+_POLL_SECONDS = 0.1
+
+
+@dataclass(frozen=True)
+class Piece:
+    """The next passage of a file."""
+
+    job: Job
+    digest: str
+    passage: Future[Passage]
+    shot: int
+    size: tuple[int, int]
+    kind: Kind
+    # Of its last sample.
+    time: float
+    progress: float
+
+
+@dataclass(frozen=True)
+class Done:
+    """A file's pieces have all come. Without facts, its bytes were known and it was not decoded."""
+
+    job: Job
+    digest: str
+    facts: Facts | None
+
+
+@dataclass(frozen=True)
+class Failed:
+    """The file's pieces, if any came, are void."""
+
+    job: Job
+    reason: str
+    may_pass: bool
+
+
+Event = Piece | Done | Failed
+
+
+class _StoppedError(Exception):
+    pass
+
+
+def core_count() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def single_threaded_libraries() -> Iterator[None]:
+    """Our own threads fill the cores; those of BLAS and OpenCV would only spin beside them."""
+    before = cv2.getNumThreads()
+    cv2.setNumThreads(1)
+    try:
+        with threadpool_limits(1, "blas"):
+            yield
+    finally:
+        cv2.setNumThreads(before)
+
+
+class Pipeline:
+    """Turns jobs into events. `known` holds the digests that need no extraction."""
+
+    def __init__(self, jobs: Iterable[Job], known: set[str], encoder: Encoder) -> None:
+        self._jobs = deque(jobs)
+        self._known = known
+        self._encoder = encoder
+        self._cores = core_count()
+        self._pool = ThreadPoolExecutor(self._cores, "resight-features")
+        self._room = threading.Semaphore(PICTURES_PER_CORE * self._cores)
+        # A lane ends with None, or with what went wrong in it.
+        self._events: queue.Queue[Event | BaseException | None] = queue.Queue(MAX_QUEUED)
+        self._in_hand: set[str] = set()
+        self._hands = threading.Condition()
+        self._closed = threading.Event()
+
+    def run(self) -> Generator[Event | None, None, None]:
+        """Each file's events in order, and None now and then while there is none. Close it to stop early."""
+        count = min(len(self._jobs), self._cores, MAX_LANES)
+        decoders = [Decoder() for _ in range(count)]
+        lanes = [threading.Thread(target=self._lane, args=[decoder], daemon=True) for decoder in decoders]
+        with single_threaded_libraries():
+            try:
+                for lane in lanes:
+                    lane.start()
+                while count:
+                    try:
+                        event = self._events.get(timeout=_POLL_SECONDS)
+                    except queue.Empty:
+                        yield None
+                        continue
+                    if isinstance(event, BaseException):
+                        raise event
+                    count -= event is None
+                    yield event
+            finally:
+                self._closed.set()
+                self._pool.shutdown(cancel_futures=True)
+                for decoder in decoders:
+                    decoder.close()
+                # A lane that waits for a failing drive is left behind.
+                deadline = time.monotonic() + 2
+                for lane in lanes:
+                    lane.join(deadline - time.monotonic())
+
+    def _lane(self, decoder: Decoder) -> None:
+        ending = None
+        try:
+            with decoder:
+                while job := self._next_job():
+                    self._read(job, decoder)
+        except BaseException as error:
+            ending = error
+        with suppress(_StoppedError):
+            self._emit(ending)
+
+    def _next_job(self) -> Job | None:
+        self._raise_if_closed()
+        with suppress(IndexError):
+            return self._jobs.popleft()
+        return None
+
+    def _read(self, job: Job, decoder: Decoder) -> None:
+        try:
+            digest = self._digest(job)
+        except OSError as error:
+            self._emit(Failed(job, f"it cannot be read ({cause(error)}); check its permissions and its drive", True))
+            return
+        with self._alone_with(digest):
+            outcome: Done | Failed
+            try:
+                outcome = Done(job, digest, None if digest in self._known else self._extract(job, digest, decoder))
+            except MediaError as error:
+                outcome = Failed(job, str(error), may_pass=False)
+            if not _is_as_found(job):
+                outcome = Failed(job, "it changed while it was being read; index it again", may_pass=True)
+            self._emit(outcome)
+            if isinstance(outcome, Done) and outcome.facts and outcome.facts.kind:
+                self._known.add(digest)
+
+    def _digest(self, job: Job) -> str:
+        if job.found.error:
+            raise OSError(job.found.error)
+        digest = xxh3_128()
+        with Path(job.found.path).open("rb", buffering=0) as file:
+            while block := file.read(2**20):
+                self._raise_if_closed()
+                digest.update(block)
+        return digest.hexdigest()
+
+    @contextmanager
+    def _alone_with(self, digest: str) -> Iterator[None]:
+        """A copy waits for the lane that is reading the same bytes."""
+        with self._hands:
+            self._hands.wait_for(lambda: digest not in self._in_hand)
+            self._in_hand.add(digest)
+        try:
+            yield
+        finally:
+            with self._hands:
+                self._in_hand.remove(digest)
+                self._hands.notify_all()
+
+    def _extract(self, job: Job, digest: str, decoder: Decoder) -> Facts:
+        items = decoder.read(Path(job.found.path), self._encoder.photo_pixels, self._encoder.video_pixels)
+        frames: list[Future[FrameFeatures]] = []
+        times: list[float] = []
+        sample = next(items)
+        while isinstance(sample, Sample):
+            following = next(items)
+            self._room.acquire()
+            times.append(sample.time)
+            if isinstance(following, Sample) and following.shot == sample.shot and len(times) < PASSAGE_FRAMES:
+                frames.append(self._pool.submit(self._encoder.describe, sample.picture, sample.kind))
+                frames[-1].add_done_callback(lambda _: self._room.release())
+            else:
+                passage = self._pool.submit(self._encode, frames, sample, times)
+                passage.add_done_callback(lambda _: self._room.release())
+                size = (sample.picture.width, sample.picture.height)
+                self._emit(Piece(job, digest, passage, sample.shot, size, sample.kind, sample.time, sample.progress))
+                frames, times = [], []
+            sample = following
+        return sample
+
+    def _encode(self, earlier: list[Future[FrameFeatures]], last: Sample, times: list[float]) -> Passage:
+        # The pool began the earlier frames before this one, so waiting for them is short and cannot deadlock.
+        features = self._encoder.describe(last.picture, last.kind)
+        return self._encoder.encode([*(frame.result() for frame in earlier), features], times)
+
+    def _emit(self, event: Event | BaseException | None) -> None:
+        while True:
+            self._raise_if_closed()
+            with suppress(queue.Full):
+                return self._events.put(event, timeout=_POLL_SECONDS)
+
+    def _raise_if_closed(self) -> None:
+        if self._closed.is_set():
+            raise _StoppedError
+
+
+def _is_as_found(job: Job) -> bool:
+    try:
+        stamp = Stamp.of(Path(job.found.path).stat())
+    except OSError:
+        return False
+    return (stamp.size, stamp.modified) == (job.found.stamp.size, job.found.stamp.modified)

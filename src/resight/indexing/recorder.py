@@ -1,0 +1,155 @@
+"""Writing what the pipeline finds into the index."""
+
+import json
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+
+from xxhash import xxh3_64_intdigest
+
+from resight.indexing.pipeline import Done, Event, Failed, Piece
+from resight.indexing.presence import Presence
+from resight.indexing.report import AddReport, Problem
+from resight.indexing.survey import Job
+from resight.indexing.walking import Found
+from resight.media.files import cause
+from resight.media.sampling import Facts
+from resight.options import Kind
+from resight.store.rows import ContentRow, FileRow, Status
+from resight.store.segment_file import Place
+from resight.store.writer import Writer
+
+
+@dataclass
+class _Unfinished:
+    content: int
+    passages: int = 0
+    error: str | None = None
+
+
+class Recorder:
+    """Between two events the catalog is consistent, and may be committed."""
+
+    def __init__(self, writer: Writer, presence: Presence, report: AddReport) -> None:
+        self._writer = writer
+        self._catalog = writer.catalog
+        self._presence = presence
+        self._report = report
+        self._unfinished: dict[Job, _Unfinished] = {}
+        # For each content, those of its files that are no longer where they were.
+        self._absent: dict[int, list[FileRow]] = {}
+
+    def record(self, event: Event) -> None:
+        if isinstance(event, Piece):
+            self._append(event)
+            return
+        unfinished = self._unfinished.pop(event.job, None)
+        if unfinished and unfinished.error:
+            event = Failed(event.job, unfinished.error, may_pass=True)
+        if isinstance(event, Failed):
+            if unfinished:
+                self._writer.abandon_content(unfinished.content)
+            self._fail(event)
+        elif event.facts is None:
+            self._link(event)
+        elif unfinished:
+            self._finish(event, event.facts, unfinished)
+        else:
+            self._catalog.put(_row(event.job, Status.AUDIO))
+            self._report.audio_only += 1
+
+    def note_other(self, found: Found) -> None:
+        self._catalog.put(_row(Job(found, found.name, id=""), Status.OTHER))
+
+    def abandon_unfinished(self) -> None:
+        while self._unfinished:
+            self._writer.abandon_content(self._unfinished.popitem()[1].content)
+
+    def _append(self, piece: Piece) -> None:
+        if piece.job not in self._unfinished:
+            self._unfinished[piece.job] = _Unfinished(self._writer.begin_content())
+        unfinished = self._unfinished[piece.job]
+        if error := piece.passage.exception():
+            unfinished.error = f"its features could not be computed ({cause(Exception(repr(error)))}); try again"
+            return
+        tiebreak = xxh3_64_intdigest(piece.digest.encode(), seed=unfinished.passages) >> 1
+        place = Place(unfinished.content, piece.shot, *piece.size, piece.kind == Kind.VIDEO, tiebreak)
+        self._writer.append(place, piece.passage.result())
+        unfinished.passages += 1
+
+    def _finish(self, done: Done, facts: Facts, unfinished: _Unfinished) -> None:
+        content = ContentRow(
+            id=unfinished.content,
+            digest=done.digest,
+            kind=str(facts.kind),
+            passages=unfinished.passages,
+            width=facts.width,
+            height=facts.height,
+            duration=float(facts.duration),
+            shot_count=len(facts.shots),
+            shots=json.dumps(facts.shots),
+            captured_day=facts.captured.toordinal() if facts.captured else None,
+            frame_rate=float(facts.frame_rate) if facts.frame_rate else None,
+            first_timecode=facts.first_timecode,
+            damage=facts.damage,
+        )
+        # A damaged file that was tried again replaces what was read of it before, for its copies too.
+        for copy in self._catalog.rows(FileRow, "content = (SELECT id FROM contents WHERE digest = ?)", done.digest):
+            self._catalog.put(copy._replace(content=content.id, problem=content.damage))
+        self._writer.finish_content(content)
+        self._list(done.job, content)
+        self._report.extracted += 1
+
+    def _link(self, done: Done) -> None:
+        job = done.job
+        contents = self._catalog.rows(ContentRow, "digest = ?", done.digest)
+        if not contents:
+            self._fail(Failed(job, "a copy of it could not be read; try again", may_pass=True))
+            return
+        before = self._catalog.get(FileRow, job.found.path)
+        if before and before.content == contents[0].id:
+            self._report.unchanged += 1
+        elif origin := self._take_origin(job, contents[0].id):
+            self._catalog.delete(origin)
+            if origin.name == job.name and not before:
+                job = Job(job.found, job.name, origin.id)
+            self._report.moved += 1
+        else:
+            self._report.copies += 1
+        self._list(job, contents[0])
+
+    def _take_origin(self, job: Job, content: int) -> FileRow | None:
+        """The file that was moved here, if any was."""
+        if content not in self._absent:
+            rows = self._catalog.rows(FileRow, "content = ?", content)
+            self._absent[content] = [row for row in rows if self._presence.is_absent(row)]
+        rows, stamp = self._absent[content], job.found.stamp
+        likeliest = sorted(rows, key=lambda row: (row.inode != stamp.inode, row.name != job.name))
+        origin = next((row for row in likeliest if self._presence.has_moved(row, stamp)), None)
+        if origin:
+            rows.remove(origin)
+        return origin
+
+    def _list(self, job: Job, content: ContentRow) -> None:
+        row = _row(job, Status.INDEXED)
+        self._catalog.put(row._replace(content=content.id, problem=content.damage, day=content.captured_day or row.day))
+        if content.damage:
+            self._report.problems.append(Problem(Path(row.path), f"indexed in part: {content.damage}"))
+
+    def _fail(self, failure: Failed) -> None:
+        found = failure.job.found
+        row = _row(failure.job, Status.UNAVAILABLE if failure.may_pass else Status.FAILED)
+        before = self._catalog.get(FileRow, found.path)
+        # A file that is only out of reach keeps its hits; one that has changed loses them.
+        if before and failure.may_pass and (found.error or (before.size, before.modified) == (row.size, row.modified)):
+            row = before._replace(status=Status.UNAVAILABLE)
+        self._catalog.put(row._replace(problem=failure.reason))
+        self._report.problems.append(Problem(Path(found.path), failure.reason))
+
+
+def _row(job: Job, status: Status) -> FileRow:
+    day = date.min
+    with suppress(OSError, OverflowError, ValueError):  # Windows knows no time before 1970.
+        day = date.fromtimestamp(job.found.stamp.modified // 10**9)
+    return FileRow(job.found.path, job.name, job.id, job.found.volume, *job.found.stamp, day.toordinal(), status)

@@ -1,0 +1,139 @@
+"""Bringing the index up to date with some folders."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+from resight.indexing.encoder import Encoder
+from resight.indexing.pipeline import Piece, Pipeline
+from resight.indexing.presence import Presence
+from resight.indexing.recorder import Recorder
+from resight.indexing.report import AddReport, Progress
+from resight.indexing.survey import Job, survey
+from resight.indexing.walking import Found, walk
+from resight.options import Detail
+from resight.store.catalog import decode
+from resight.store.creation import read_vocabulary
+from resight.store.rows import FileRow
+from resight.store.writer import Writer, open_writer
+from resight.vocabulary.tree import Vocabulary
+
+COMMIT_SECONDS = 30.0
+PROGRESS_SECONDS = 0.25
+# For the time left: a file's work grows with its bytes, and even the smallest costs as much as so many.
+_BYTES_OF_FIXED_COST = 10**6
+
+
+class _InterruptedError(Exception):
+    pass
+
+
+class Update:
+    """One run of `add`."""
+
+    def __init__(self, folder: Path, roots: list[Path], *, prune: bool, retry: bool) -> None:
+        self._folder, self._roots, self._prune, self._retry = folder, roots, prune, retry
+        self._presence = Presence(folder)
+        self._report = AddReport()
+        self._stop = threading.Event()
+        self._done = 0
+        self._total: int | None = None
+        self._work_done, self._work, self._video_seconds = 0.0, 1.0, 0.0
+
+    def run(self, progress: Callable[[Progress], None] | None) -> AddReport:
+        """Ctrl-C, or an exception from `progress`, commits the files that are finished and is raised again."""
+        tell = progress or (lambda _: None)
+        # The work has a thread of its own, so that Ctrl-C cannot land in the middle of a change.
+        with ThreadPoolExecutor(1, "resight-writer") as thread:
+            try:
+                work = thread.submit(self._update)
+                while not wait([work], PROGRESS_SECONDS).done:
+                    tell(self._progress())
+            except BaseException:
+                self._stop.set()
+                thread.shutdown()
+                work.result()
+                raise
+        tell(self._progress())
+        work.result()
+        return self._report
+
+    def _progress(self) -> Progress:
+        report = replace(self._report, problems=list(self._report.problems))
+        share = 1.0 if self._done == self._total else self._work_done / self._work
+        return Progress(self._done, self._total, share, self._video_seconds, report)
+
+    def _update(self) -> None:
+        with open_writer(self._folder) as writer:
+            recorder = Recorder(writer, self._presence, self._report)
+            try:
+                found = survey(writer.catalog, self._roots, self._walk(), retry=self._retry)
+                self._report.unchanged, self._report.audio_only = found.unchanged, found.audio_only
+                self._report.earlier_problems = found.earlier_problems
+                self._work = max(sum(map(_work_of, found.jobs)), 1)
+                self._done, self._total = 0, len(found.jobs)
+                for other in found.others:
+                    recorder.note_other(other)
+                if found.jobs:
+                    self._read(found.jobs, writer, recorder)
+            except _InterruptedError:
+                recorder.abandon_unfinished()
+                writer.commit()
+                return
+            for row in found.unseen:
+                self._account_for(row, writer)
+            writer.forget_unused_contents()
+            writer.merge()
+
+    def _walk(self) -> Iterator[Found]:
+        for found in walk(self._roots, self._folder):
+            self._raise_if_stopped()
+            self._done += 1
+            yield found
+
+    def _read(self, jobs: list[Job], writer: Writer, recorder: Recorder) -> None:
+        vocabulary = Vocabulary.from_bytes(read_vocabulary(self._folder, writer.settings))
+        encoder = Encoder(vocabulary, Detail(writer.settings.detail))
+        digests = writer.catalog.execute("SELECT digest FROM contents WHERE damage IS NULL OR NOT ?", self._retry)
+        # The share of each unfinished file, and the seconds of it, that have been counted.
+        counted: dict[Job, tuple[float, float]] = {}
+        last_commit = time.monotonic()
+        with closing(Pipeline(jobs, {decode(digest) for (digest,) in digests}, encoder).run()) as events:
+            for event in events:
+                self._raise_if_stopped()
+                if event:
+                    recorder.record(event)
+                    share, seconds = counted.pop(event.job, (0.0, 0.0))
+                    if isinstance(event, Piece):
+                        counted[event.job] = (event.progress, event.time)
+                        self._video_seconds += event.time - seconds
+                    else:
+                        self._done += 1
+                    self._work_done += (counted.get(event.job, (1.0,))[0] - share) * _work_of(event.job)
+                if writer.is_full or time.monotonic() - last_commit >= COMMIT_SECONDS:
+                    writer.merge()
+                    last_commit = time.monotonic()
+
+    def _account_for(self, row: FileRow, writer: Writer) -> None:
+        """A row that the walk did not come to, and that may since have been found to have moved."""
+        if row.content is None:
+            if self._presence.is_gone(row) or Path(row.path).is_dir():
+                writer.catalog.delete(row)
+        elif self._presence.is_absent(row) and writer.catalog.get(FileRow, row.path):
+            if self._prune and self._presence.is_gone(row):
+                writer.catalog.delete(row)
+                self._report.pruned += 1
+            else:
+                self._report.missing += 1
+
+    def _raise_if_stopped(self) -> None:
+        if self._stop.is_set():
+            raise _InterruptedError
+
+
+def _work_of(job: Job) -> int:
+    return job.found.stamp.size + _BYTES_OF_FIXED_COST

@@ -1,0 +1,148 @@
+"""Finding the files beneath the paths that were given."""
+
+import os
+import re
+import stat
+from collections import deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from resight.errors import InputError, UsageError
+from resight.example import StrPath
+
+# Bins, snapshots and caches of thumbnails. They hold real pictures, but not the collection's.
+_LITTER_FOLDER = re.compile(
+    r"""\.trash(es|-\d+)? | [\#@]recycle | \$recycle\.bin | recycler | lost\+found | system\ volume\ information
+    | \#snapshot | \.snapshots? | \.zfs | \.git | \.documentrevisions-v100 | \.temporaryitems | \.fseventsd
+    | \.thumbnails | \.@__thumb | @eadir | \.spotlight-v100 | \.appledouble | __macosx""",
+    re.IGNORECASE | re.VERBOSE,
+)
+
+
+class Stamp(NamedTuple):
+    """What one `stat` says of a file. The fields are also those of its row."""
+
+    size: int = 0
+    modified: int = 0
+    changed: int = 0
+    device: int = 0
+    inode: int = 0
+
+    @classmethod
+    def of(cls, status: os.stat_result) -> "Stamp":
+        numbers = (status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_dev, status.st_ino)
+        return cls._make((number + 2**63) % 2**64 - 2**63 for number in numbers)  # SQLite's range
+
+    @property
+    def version(self) -> tuple[int, int, int]:
+        """The part that stays the same when a drive is plugged in again."""
+        return self.size, self.modified, self.changed
+
+
+@dataclass(frozen=True, slots=True)
+class Found:
+    """A file, or a folder that cannot be listed."""
+
+    path: str
+    name: str
+    volume: str
+    stamp: Stamp
+    # Why it cannot be looked at.
+    error: str | None = None
+    is_folder: bool = False
+
+
+class _Folder(NamedTuple):
+    path: str
+    # Its name beneath the indexed folder, with a closing "/".
+    prefix: str
+    volume: str
+    device: int
+
+
+def resolve_roots(paths: Iterable[StrPath], index: Path) -> list[Path]:
+    """The paths as the catalog spells them. One that lies in another comes after it."""
+    roots = []
+    for path in paths:
+        try:
+            is_folder = stat.S_ISDIR(os.stat(path).st_mode)  # noqa: PTH116, since Path("") is the current folder
+            if is_folder:
+                os.scandir(path).close()
+        except OSError as error:
+            raise InputError(f"cannot index {path} ({error.strerror}); check the path and its drive") from None
+        root = Path(path).resolve() if is_folder else Path(path).parent.resolve() / Path(path).name
+        if root.is_relative_to(os.path.realpath(index)):
+            raise UsageError(f"{path} is the index's own folder, or lies in it; name another folder with --index")
+        roots.append(root)
+    roots = list(dict.fromkeys(roots))
+    given = set(roots)
+    return sorted(roots, key=lambda root: sum(parent in given for parent in root.parents))
+
+
+def walk(roots: list[Path], index: Path) -> Iterator[Found]:
+    """Each file once, in a fixed order. Links to folders come last, so that a file is known by its real path."""
+    walker = _Walker(roots, index)
+    for root in roots:
+        if root.is_dir():
+            yield from walker.descend(_Folder(str(root), "", str(root), root.stat().st_dev))
+        elif str(root.parent) not in walker.listed:
+            yield from _look_at(str(root), root.name, str(root.parent))
+    while walker.links:
+        yield from walker.descend(walker.links.popleft())
+
+
+class _Walker:
+    def __init__(self, roots: list[Path], index: Path) -> None:
+        self.listed: set[str] = set()
+        self.links: deque[_Folder] = deque()
+        self._visited = {os.path.realpath(index)}
+        # A link that leads up out of an indexed folder is a loop, not a request for all that lies beside it.
+        self._above = {str(parent) for root in roots for parent in root.parents}
+
+    def descend(self, top: _Folder) -> Iterator[Found]:
+        stack = [(top, os.path.realpath(top.path))]
+        while stack:
+            folder, real_path = stack.pop()
+            if real_path in self._visited or (folder.prefix and real_path in self._above):
+                continue
+            self._visited.add(real_path)
+            try:
+                device = Path(folder.path).stat().st_dev
+                with os.scandir(folder.path) as listing:
+                    entries = sorted(listing, key=lambda entry: entry.name)
+            except OSError as error:
+                yield Found(folder.path, folder.prefix[:-1], folder.volume, Stamp(), error.strerror, is_folder=True)
+                continue
+            self.listed.add(folder.path)
+            volume = folder.volume if device == folder.device else folder.path
+            subfolders = []
+            for entry in entries:
+                if not _is_folder(entry):
+                    yield from _look_at(entry.path, folder.prefix + entry.name, volume)
+                elif not _LITTER_FOLDER.fullmatch(entry.name):
+                    subfolder = _Folder(entry.path, f"{folder.prefix}{entry.name}/", volume, device)
+                    if entry.is_symlink():
+                        self.links.append(subfolder._replace(volume=entry.path))
+                    else:
+                        subfolders.append((subfolder, str(Path(real_path, entry.name))))
+            stack.extend(reversed(subfolders))
+
+
+def _look_at(path: str, name: str, volume: str) -> Iterator[Found]:
+    """Pipes, sockets and devices are passed over."""
+    try:
+        status = os.stat(path)  # noqa: PTH116, since a Path for each file doubles the time of a walk
+    except OSError as error:
+        yield Found(path, name, volume, Stamp(), error.strerror)
+    else:
+        if stat.S_ISREG(status.st_mode):
+            yield Found(path, name, volume, Stamp.of(status))
+
+
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    try:
+        return entry.is_dir()
+    except OSError:  # a link to itself
+        return False

@@ -1,0 +1,206 @@
+"""The SQLite catalog, whose transaction is the one commit point of an index."""
+
+import secrets
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+from xxhash import xxh3_64_intdigest
+
+from resight.errors import StoreError
+from resight.store.layout import CATALOG, FORMAT_VERSION, SEGMENT_NAME, damaged, too_new, unreadable, unwritable
+from resight.store.rows import Commit, ContentRow, FileRow, SegmentRow, Settings
+
+Row = TypeVar("Row", Settings, Commit, FileRow, ContentRow, SegmentRow)
+
+APPLICATION_ID = int.from_bytes(b"Rsgt")
+# Readers and the writer only ever wait for each other's copy or commit.
+BUSY_SECONDS = 120
+TABLES: dict[Any, str] = {
+    Settings: "settings",
+    Commit: "last_commit",
+    FileRow: "files",
+    ContentRow: "contents",
+    SegmentRow: "segments",
+}
+_INDEXES = """
+    CREATE UNIQUE INDEX files_by_path ON files (path);
+    CREATE INDEX files_by_id ON files (id);
+    CREATE INDEX files_by_content ON files (content);
+    CREATE UNIQUE INDEX contents_by_id ON contents (id);
+    CREATE UNIQUE INDEX contents_by_digest ON contents (digest);
+"""
+_SIGNS_OF_DAMAGE = {sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CONSTRAINT}
+
+
+class Catalog:
+    """Typed rows in and out. SQLite has no checksums, so each row carries one, which is verified when it is read."""
+
+    def __init__(self, path: Path, connection: sqlite3.Connection, *, writable: bool = False) -> None:
+        self.path = path
+        self._connection = connection
+        self._writable = writable
+        connection.isolation_level = None
+        connection.text_factory = bytes
+
+    @classmethod
+    def blank(cls, path: Path) -> "Catalog":
+        """Empty tables, in memory."""
+        connection = sqlite3.connect(":memory:")
+        connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+        connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+        for kind, table in TABLES.items():
+            connection.execute(f"CREATE TABLE {table} ({', '.join(kind._fields)}, seal)")
+        connection.executescript(_INDEXES)
+        return cls(path, connection)
+
+    @classmethod
+    def open(cls, folder: Path, *, writable: bool = False) -> "Catalog":
+        """Connect and begin a transaction. A reader holds up commits, so it must close soon."""
+        path = folder / CATALOG
+        require_index(folder)
+        try:
+            # Readers ask to write as well, since the first to come after a crash undoes the unfinished commit.
+            connection = sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", uri=True, timeout=BUSY_SECONDS)
+        except sqlite3.Error as error:
+            raise unreadable(path, error) from error
+        catalog = cls(path, connection, writable=writable)
+        try:
+            # With no spilling, an open transaction does not keep readers out.
+            for pragma in ("synchronous = EXTRA", "fullfsync = ON", "cache_spill = OFF", "cell_size_check = ON"):
+                catalog.execute(f"PRAGMA {pragma}")
+            catalog.execute("BEGIN")
+            catalog._require_known_format()
+        except BaseException:
+            catalog.close()
+            raise
+        return catalog
+
+    def close(self) -> None:
+        """Changes that were not committed are undone."""
+        self._connection.close()
+
+    def copy(self) -> "Catalog":
+        """This state in memory, where it holds up no one. Any thread may use it, one at a time."""
+        connection = sqlite3.connect(":memory:", check_same_thread=False)
+        with self._errors():
+            self._connection.backup(connection)
+        return Catalog(self.path, connection)
+
+    def to_bytes(self) -> bytes:
+        return self._connection.serialize()
+
+    def execute(self, sql: str, *parameters: object) -> list[Any]:
+        """Run a statement. Text in the result is still encoded: see `decode`."""
+        with self._errors():
+            return self._connection.execute(sql, _encode(parameters)).fetchall()
+
+    def value(self, sql: str, *parameters: object) -> Any:
+        return self.execute(sql, *parameters)[0][0]
+
+    def rows(self, kind: type[Row], where: str = "1", *parameters: object) -> list[Row]:
+        found = []
+        for *values, seal in self.execute(f"SELECT * FROM {TABLES[kind]} WHERE {where}", *parameters):
+            if _seal(values) != seal:
+                raise damaged(self.path, f"a row of table {TABLES[kind]} does not match its checksum")
+            found.append(kind._make([decode(value) if isinstance(value, bytes) else value for value in values]))
+        return found
+
+    def get(self, kind: type[Row], key: object) -> Row | None:
+        return next(iter(self.rows(kind, f"{kind._fields[0]} = ?", key)), None)
+
+    def one(self, kind: type[Row], where: str = "1", *parameters: object) -> Row:
+        """A row that a sound catalog has."""
+        found = self.rows(kind, where, *parameters)
+        if len(found) != 1:
+            raise damaged(self.path, f"a row of table {TABLES[kind]} is missing or doubled")
+        return found[0]
+
+    def put(self, row: Row) -> None:
+        values = _encode(row)
+        self.execute(f"REPLACE INTO {TABLES[type(row)]} VALUES ({'?, ' * len(row)}?)", *values, _seal(values))
+
+    def delete(self, row: Row) -> None:
+        self.execute(f"DELETE FROM {TABLES[type(row)]} WHERE {row._fields[0]} = ?", row[0])
+
+    def files_under(self, path: str, separator: str) -> list[FileRow]:
+        """The file at this path, or all files beneath it."""
+        stem = path.rstrip(separator)
+        after = chr(ord(separator) + 1)
+        return self.rows(FileRow, "path = ? OR (path > ? AND path < ?)", path, stem + separator, stem + after)
+
+    def stamp(self, next_content: int, next_segment: int) -> None:
+        """Describe the present state as the latest commit."""
+        self.execute("DELETE FROM last_commit")
+        self.put(Commit(secrets.token_hex(8), next_content, next_segment, *self._census()))
+
+    def verify_census(self) -> None:
+        commit = self.one(Commit)
+        if self._census() != (commit.files, commit.contents, commit.segments, commit.live_passages):
+            raise damaged(self.path, "its tables do not hold what was committed")
+
+    def _census(self) -> tuple[int, int, int, int]:
+        files, contents, segments = (
+            self.value(f"SELECT count(*) FROM {TABLES[kind]}") for kind in (FileRow, ContentRow, SegmentRow)
+        )
+        live = self.value("SELECT coalesce(sum(passages), 0) FROM contents WHERE id IN (SELECT content FROM files)")
+        return files, contents, segments, live
+
+    def _require_known_format(self) -> None:
+        if self.value("PRAGMA application_id") != APPLICATION_ID:
+            raise damaged(self.path, "it is not a Resight catalog")
+        version = self.value("PRAGMA user_version")
+        if version > FORMAT_VERSION:
+            raise too_new(self.path, version)
+        if version < 1:
+            raise damaged(self.path, "it states no format")
+        if self.path.stat().st_size < self.value("PRAGMA page_count") * self.value("PRAGMA page_size"):
+            raise damaged(self.path, "it is cut short")
+
+    @contextmanager
+    def _errors(self) -> Iterator[None]:
+        try:
+            yield
+        except UnicodeError as error:  # SQLite's message quotes a damaged schema.
+            raise damaged(self.path, "its schema cannot be read") from error
+        except sqlite3.DatabaseError as error:
+            if getattr(error, "sqlite_errorcode", 0) & 0xFF in _SIGNS_OF_DAMAGE:
+                raise damaged(self.path, str(error).partition("\n")[0]) from error
+            raise (unwritable if self._writable else unreadable)(self.path, error) from error
+
+
+def reading(folder: Path) -> closing[Catalog]:
+    """The latest commit, for a short look."""
+    return closing(Catalog.open(folder))
+
+
+def is_index(folder: Path) -> bool:
+    """Whether an index was ever completed here, be it sound or not."""
+    try:
+        return (folder / CATALOG).exists() or any(SEGMENT_NAME.fullmatch(path.name) for path in folder.iterdir())
+    except (FileNotFoundError, NotADirectoryError):
+        return False
+    except OSError as error:
+        raise unreadable(folder, error.strerror) from error
+
+
+def require_index(folder: Path) -> None:
+    if not is_index(folder):
+        raise StoreError(f"there is no index at {folder}; make one with `resight index`, or name another with --index")
+    if not (folder / CATALOG).exists():
+        raise damaged(folder / CATALOG, "it is missing")
+
+
+def decode(text: bytes) -> str:
+    return text.decode("utf-8", "surrogatepass")
+
+
+def _encode(values: Iterable[object]) -> list[object]:
+    # Text is stored as bytes, because the name of a file need not be valid Unicode.
+    return [value.encode("utf-8", "surrogatepass") if isinstance(value, str) else value for value in values]
+
+
+def _seal(values: list[object]) -> int:
+    return xxh3_64_intdigest(repr(values).encode()) >> 1

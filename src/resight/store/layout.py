@@ -1,0 +1,65 @@
+"""The names of the files in an index folder, and the errors that name them. See docs/format.md."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from resight.errors import StoreError
+
+FORMAT_VERSION = 1
+
+CATALOG = "catalog.sqlite"
+NEW_CATALOG = "catalog.new"
+VOCABULARY = "vocabulary.columns"
+LOCK = "resight.lock"
+LOCK_HOLDER = "writer.txt"
+SEGMENT_NAME = re.compile(r"\d{6,}\.segment")
+
+
+class DamageError(StoreError):
+    """A file of the index is not what was written."""
+
+
+def segment_path(folder: Path, number: int) -> Path:
+    return folder / f"{number:06}.segment"
+
+
+def damaged(path: Path, cause: str) -> DamageError:
+    remedy = "run `resight check --repair`" if SEGMENT_NAME.fullmatch(path.name) else "index anew into another folder"
+    return DamageError(f"{path} is damaged ({cause}); restore the index from a backup, or {remedy}")
+
+
+def too_new(path: Path, version: int) -> StoreError:
+    return StoreError(f"{path} has format {version}, newer than this release's {FORMAT_VERSION}; upgrade Resight")
+
+
+def unwritable(path: Path, cause: object) -> StoreError:
+    return StoreError(
+        f"cannot write {path} ({cause}); the last commit is whole, so check the disk's space and permissions "
+        "and run the command again"
+    )
+
+
+def unreadable(path: Path, cause: object) -> StoreError:
+    return StoreError(f"cannot read {path} ({cause}); check the drive and the permissions")
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise unwritable(path, error.strerror or error) from error
+
+
+def sync_folder(folder: Path) -> None:
+    """Make the folder's new names survive a power cut. Windows journals names, and cannot open a folder."""
+    if os.name == "posix":
+        with writing(folder):
+            descriptor = os.open(folder, os.O_RDONLY)
+            try:
+                os.fsync(descriptor)
+            finally:
+                os.close(descriptor)

@@ -1,0 +1,90 @@
+"""Which files a search's scope takes in."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Iterator
+from fnmatch import translate
+from pathlib import Path
+from typing import NamedTuple
+
+from resight.errors import InputError
+from resight.options import Scope
+from resight.store.catalog import Catalog, decode
+
+
+class Member(NamedTuple):
+    rowid: int
+    content: int
+    # Both with "/", and with accents composed as people type them.
+    path: str
+    name: str
+
+
+def files_in_scope(catalog: Catalog, scope: Scope) -> dict[int, int]:
+    """The content of each file in the scope, by the file's rowid."""
+    files = dict(
+        catalog.execute(
+            """SELECT files.rowid, content FROM files JOIN contents ON contents.id = content
+            WHERE (?1 IS NULL OR kind = ?1) AND (?2 IS NULL OR day >= ?2) AND (?3 IS NULL OR day <= ?3)""",
+            scope.kind,
+            scope.since and scope.since.toordinal(),
+            scope.until and scope.until.toordinal(),
+        )
+    )
+    if not scope.within:
+        return files
+    members = [
+        Member(rowid, content, _plain(decode(path)), _plain(decode(name)))
+        for rowid, content, path, name in catalog.execute("SELECT rowid, content, path, name FROM files")
+    ]
+    return {
+        member.rowid: member.content
+        for pattern in scope.within
+        for member in _matching(pattern, members)
+        if member.rowid in files
+    }
+
+
+def spellings(path: str | os.PathLike[str]) -> list[str]:
+    """How the catalog may spell a path: links up to the indexed folder are resolved there, and those beneath it not."""
+    absolute = Path(os.path.abspath(path))  # noqa: PTH100, since `resolve` would follow every link
+    return [
+        str(absolute),
+        *(
+            str(Path(os.path.realpath(folder), absolute.relative_to(folder)))
+            for folder in (*reversed(absolute.parents), absolute)
+        ),
+    ]
+
+
+def _matching(pattern: str, members: list[Member]) -> list[Member]:
+    for reading in _readings(os.path.expanduser(pattern), members):  # noqa: PTH111
+        if reading:
+            return reading
+    raise InputError(f"no indexed file is in or matches {pattern}; give a folder or a glob that `resight info` covers")
+
+
+def _readings(pattern: str, members: list[Member]) -> Iterator[list[Member]]:
+    """What the pattern takes in as a folder, then as a folder beneath the indexed one, then as a glob."""
+    absolute = list(dict.fromkeys(_plain(path).rstrip("/") for path in spellings(pattern)))
+    relative = _plain(os.path.normpath(pattern))
+    folders = tuple(f"{path}/" for path in absolute)
+    yield [member for member in members if f"{member.path}/".startswith(folders)]
+    yield [member for member in members if f"{member.name}/".startswith(f"{relative}/")]
+    # A bracket is more often part of a name than a set of letters.
+    for bracket in ("[[]", "["):
+        globs = [relative, f"*/{relative}"] if "/" not in relative else [relative]
+        by_name, by_path = _compile(globs, bracket), _compile(absolute, bracket)
+        yield [member for member in members if by_name.match(member.name)]
+        yield [member for member in members if by_path.match(member.path)]
+
+
+def _compile(globs: list[str], bracket: str) -> re.Pattern[str]:
+    """Match a file, or a folder above it. Cameras write .JPG, so letter case does not count."""
+    patterns = (translate(glob.replace("[", bracket) + tail) for glob in globs for tail in ("", "/*"))
+    return re.compile("|".join(patterns), re.IGNORECASE)
+
+
+def _plain(path: str) -> str:
+    return unicodedata.normalize("NFC", path).replace(os.sep, "/")

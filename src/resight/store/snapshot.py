@@ -1,0 +1,143 @@
+"""One committed state of an index, for searching."""
+
+import json
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from resight.arrays import Bools
+from resight.errors import StoreError
+from resight.options import Detail, Scope
+from resight.store import ids
+from resight.store.catalog import Catalog, reading
+from resight.store.creation import read_vocabulary
+from resight.store.layout import damaged, segment_path
+from resight.store.rows import Commit, ContentRow, FileRow, SegmentRow, Settings
+from resight.store.scope import files_in_scope
+from resight.store.segment_file import Place, SegmentFile, read_segment
+
+
+@dataclass(frozen=True)
+class FileRecord:
+    path: Path
+    name: str
+    id: str
+    frame_rate: float | None
+    first_timecode: str | None
+
+
+def shot_id(record: FileRecord, shot: int) -> str:
+    return ids.shot_id(record.id, shot)
+
+
+class Snapshot:
+    """Later commits do not change it, and several threads may use it.
+
+    Passages are numbered through the segments in order, and the arrays are indexed by that number.
+    """
+
+    def __init__(self, folder: Path, catalog: Catalog, earlier: "Snapshot | None" = None) -> None:
+        self.folder = folder
+        self._catalog = catalog
+        self._lock = threading.Lock()
+        self.commit = catalog.one(Commit)
+        self.settings = catalog.one(Settings)
+        self.detail = Detail(self.settings.detail)
+        self.vocabulary_bytes = read_vocabulary(folder, self.settings)
+
+        # A file is verified once, for as long as it stays as it is.
+        verified = earlier._verified if earlier else {}
+        self._verified: dict[tuple[SegmentRow, object], SegmentFile] = {}
+        for row in catalog.rows(SegmentRow, "1 ORDER BY number"):
+            key = (row, self._stamp(row))
+            self._verified[key] = verified.get(key) or read_segment(folder, row, self.settings.word_count)
+        self.segments = [file.segment for file in self._verified.values()]
+
+        no_places = np.empty((0, len(Place._fields)), np.int64)
+        places = np.concatenate([no_places, *(file.places for file in self._verified.values())]).T.copy()
+        self.content, self.shot, width, height, is_video, self.tiebreak = places
+        self.sizes = np.stack([width, height], axis=1)
+        self.is_video = is_video.astype(bool)
+        listed = catalog.execute("SELECT DISTINCT content FROM files WHERE typeof(content) = 'integer'")
+        self.live = np.isin(self.content, [content for (content,) in listed])
+        self.live.flags.writeable = False
+        if self.live.sum() != self.commit.live_passages:
+            raise damaged(catalog.path, "its files do not match the segments")
+        self._last_scope: tuple[Scope, dict[int, int], Bools] | None = None
+
+    @classmethod
+    def latest(cls, folder: Path, earlier: "Snapshot | None" = None) -> "Snapshot":
+        """The latest commit: `earlier` itself where nothing has changed."""
+        failed = None
+        while True:
+            with reading(folder) as catalog:
+                commit = catalog.one(Commit)
+                if earlier and earlier.commit == commit and earlier._is_untouched():
+                    return earlier
+                copy = catalog.copy()
+            try:
+                return cls(folder, copy, earlier)
+            except StoreError:
+                copy.close()
+                # A merge may have deleted a segment since the copy. Damage shows again in the same commit.
+                if commit == failed:
+                    raise
+                failed = commit
+
+    def allowed(self, scope: Scope) -> Bools:
+        """The live passages of the files in the scope."""
+        return self.live if scope == Scope() else self._resolve(scope)[1]
+
+    def files(self, contents: Sequence[int], scope: Scope) -> dict[int, list[FileRecord]]:
+        """The files in the scope that have each live content, ordered by path."""
+        in_scope = None if scope == Scope() else self._resolve(scope)[0]
+        records: dict[int, list[FileRecord]] = {}
+        with self._lock:
+            for number in set(map(int, contents)):
+                content = self._catalog.one(ContentRow, "id = ?", number)
+                rowids = self._catalog.execute("SELECT rowid FROM files WHERE content = ? ORDER BY path", number)
+                rows = [
+                    self._catalog.one(FileRow, "rowid = ? AND +content = ?", rowid, number)
+                    for (rowid,) in rowids
+                    if in_scope is None or rowid in in_scope
+                ]
+                records[number] = [
+                    FileRecord(Path(row.path), row.name, row.id, content.frame_rate, content.first_timecode)
+                    for row in rows
+                ]
+        return records
+
+    def shot_spans(self, pairs: Sequence[tuple[int, int]]) -> dict[tuple[int, int], tuple[float, float]]:
+        """The start and end of each (content, shot). A photo has none, and is left out."""
+        with self._lock:
+            shots = {
+                content: json.loads(self._catalog.one(ContentRow, "id = ?", content).shots)
+                for content in {int(content) for content, _ in pairs}
+            }
+        return {(content, shot): tuple(shots[content][shot]) for content, shot in pairs if shots[content]}
+
+    def _resolve(self, scope: Scope) -> tuple[dict[int, int], Bools]:
+        with self._lock:
+            if not self._last_scope or self._last_scope[0] != scope:
+                files = files_in_scope(self._catalog, scope)
+                allowed = np.isin(self.content, list(files.values()))
+                allowed.flags.writeable = False
+                self._last_scope = (scope, files, allowed)
+            return self._last_scope[1:]
+
+    def _stamp(self, row: SegmentRow) -> object:
+        try:
+            status = segment_path(self.folder, row.number).stat()
+        except OSError:
+            return None
+        return status.st_size, status.st_mtime_ns
+
+    def _is_untouched(self) -> bool:
+        # Reading the map of a file that has been cut would end the process.
+        return all(self._stamp(row) == stamp for row, stamp in self._verified)
+
+    def __del__(self) -> None:
+        self._catalog.close()

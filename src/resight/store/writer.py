@@ -1,0 +1,125 @@
+"""Changing an index. A segment is written and synced, then its folder, and only then does the catalog name it."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+import numpy as np
+
+from resight.arrays import Array
+from resight.store.catalog import Catalog, reading
+from resight.store.layout import SEGMENT_NAME, segment_path, sync_folder
+from resight.store.lock import write_lock
+from resight.store.merging import Usage, next_merge
+from resight.store.rows import Commit, ContentRow, SegmentRow, Settings
+from resight.store.segment import MAX_PASSAGES, Passage
+from resight.store.segment_file import Entry, Place, read_contents, read_segment, size_of, write_segment
+
+MAX_BUFFER_BYTES = 100 * 10**6
+
+
+@contextmanager
+def open_writer(folder: Path) -> Iterator["Writer"]:
+    """Hold the index for writing. What is not committed at the end is undone."""
+    with reading(folder):
+        pass  # A folder that is not an index, or a newer format, is refused before even the lock is made.
+    with write_lock(folder), closing(Catalog.open(folder, writable=True)) as catalog:
+        yield Writer(folder, catalog)
+
+
+class Writer:
+    """Passages become visible with the commit in which a file refers to their content. For one thread only."""
+
+    def __init__(self, folder: Path, catalog: Catalog) -> None:
+        self.folder = folder
+        self.catalog = catalog
+        catalog.verify_census()
+        self.settings = catalog.one(Settings)
+        commit = catalog.one(Commit)
+        self._next_content, self._next_segment = commit.next_content, commit.next_segment
+        self._unfinished: set[int] = set()
+        self._buffer: list[Entry] = []
+        self._buffer_bytes = 0
+        self._committed_changes = self._changes()
+        self._sweep()
+
+    @property
+    def is_full(self) -> bool:
+        """Whether it must commit before it takes another passage."""
+        return self._buffer_bytes >= MAX_BUFFER_BYTES or len(self._buffer) >= MAX_PASSAGES
+
+    def begin_content(self) -> int:
+        content, self._next_content = self._next_content, self._next_content + 1
+        self._unfinished.add(content)
+        return content
+
+    def append(self, place: Place, passage: Passage) -> None:
+        self._buffer.append((place, passage))
+        self._buffer_bytes += size_of(passage)
+
+    def finish_content(self, row: ContentRow) -> None:
+        self._unfinished.remove(row.id)
+        self.catalog.put(row)
+
+    def abandon_content(self, content: int) -> None:
+        self._unfinished.remove(content)
+        self._buffer = [entry for entry in self._buffer if entry[0].content != content]
+
+    def forget_unused_contents(self) -> None:
+        """Until this is called, a content whose file was overwritten can still turn up under another name."""
+        self.catalog.execute("DELETE FROM contents WHERE NOT EXISTS (SELECT 1 FROM files WHERE content = contents.id)")
+
+    def commit(self) -> None:
+        if self._buffer:
+            self._write(self._buffer)
+            self._buffer, self._buffer_bytes = [], 0
+        if self._changes() == self._committed_changes:
+            return
+        self.catalog.stamp(self._next_content, self._next_segment)
+        self.catalog.execute("COMMIT")
+        self.catalog.execute("BEGIN")
+        self._committed_changes = self._changes()
+        self._sweep()
+
+    def merge(self, *, thorough: bool = False) -> None:
+        """Commit, then merge what is due. Each merge is a commit of its own."""
+        self.commit()
+        finished = [content for (content,) in self.catalog.execute("SELECT id FROM contents")]
+        wanted = np.zeros(self._next_content, bool)
+        wanted[[*finished, *self._unfinished]] = True
+        while group := next_merge(self._usages(wanted), thorough=thorough):
+            if entries := [entry for row in group for entry in self._wanted_entries(row, wanted)]:
+                self._write(entries)
+            del entries  # Windows cannot delete a file that is mapped.
+            for row in group:
+                self.catalog.delete(row)
+            self.commit()
+
+    def shrink_catalog(self) -> None:
+        self.commit()
+        for statement in ("COMMIT", "VACUUM", "BEGIN"):
+            self.catalog.execute(statement)
+
+    def _usages(self, wanted: Array) -> list[Usage]:
+        return [Usage(row, int(wanted[read_contents(self.folder, row)].sum())) for row in self.catalog.rows(SegmentRow)]
+
+    def _wanted_entries(self, row: SegmentRow, wanted: Array) -> list[Entry]:
+        entries = read_segment(self.folder, row, self.settings.word_count).entries()
+        return [entry for entry in entries if wanted[entry[0].content]]
+
+    def _write(self, entries: list[Entry]) -> None:
+        row = write_segment(self.folder, self._next_segment, entries, self.settings.word_count)
+        sync_folder(self.folder)
+        self._next_segment += 1
+        self.catalog.put(row)
+
+    def _changes(self) -> int:
+        return int(self.catalog.value("SELECT total_changes()"))
+
+    def _sweep(self) -> None:
+        """Delete the segments that the catalog does not name: merged ones, and those of an interrupted run."""
+        named = {segment_path(self.folder, row.number) for row in self.catalog.rows(SegmentRow)}
+        for path in self.folder.iterdir():
+            if SEGMENT_NAME.fullmatch(path.name) and path not in named:
+                with suppress(OSError):  # On Windows a reader may still map it; a later writer tries again.
+                    path.unlink()
