@@ -1,0 +1,47 @@
+"""Matching an example with one other picture, without an index."""
+
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from resight.errors import UsageError
+from resight.example import Example, StrPath
+from resight.hit import Comparison
+from resight.indexing.encoder import Encoder
+from resight.media.stills import read_still
+from resight.options import Detail, Kind
+from resight.scoring.matching import Stored
+from resight.search.hits import as_quad
+from resight.search.verification import Verification
+from resight.search.views import example_views
+from resight.store.segment import Segment
+from resight.vocabulary.tree import Vocabulary
+
+_default_vocabulary = cache(Vocabulary.default)
+
+
+def compare(example: Example | StrPath, other: Example | StrPath) -> Comparison:
+    """Look for the example in the whole of the other picture, as a search of a default index would."""
+    example, other = (given if isinstance(given, Example) else Example(given) for given in (example, other))
+    if other.box is not None or other.mask is not None:
+        raise UsageError("The second picture is searched as a whole: give a box or a mask for the first one only.")
+    vocabulary = _default_vocabulary()
+    view = example_views(vocabulary, [example])[0]
+    encoder = Encoder(vocabulary, Detail.NORMAL)
+    kind, pixels = (Kind.PHOTO, encoder.photo_pixels) if other.time is None else (Kind.VIDEO, encoder.video_pixels)
+    picture = read_still(Path(other.image), other.time, pixels)
+    passage = encoder.encode([encoder.describe(picture, kind)], [0.0])
+    best = Verification(view, Stored.read(Segment.build([passage], vocabulary.word_count), 0)).best()
+
+    layout, side = view.layout, max(picture.width, picture.height)
+    pairs = best.pairs if best else np.empty((0, 4), np.float32)
+    return Comparison(
+        example_points=layout.restore(pairs[:, :2]).astype(np.float32),
+        other_points=pairs[:, 2:4] * np.float32(side),
+        region=as_quad(layout.restore(layout.outline)),
+        quad=as_quad(best.quad * side) if best and best.verified else None,
+        verified=bool(best and best.verified),
+        confidence=best.confidence if best else 0.0,
+        mirrored=bool(best and best.verified and best.mirrored),
+    )
