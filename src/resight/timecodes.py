@@ -2,7 +2,7 @@
 
 import re
 
-from timecode import Timecode
+from timecode.timecode import Timecode
 
 _LABEL = re.compile(r"(\d\d:\d\d:\d\d)([:;.])(\d{2,3})")
 

@@ -88,11 +88,19 @@ def test_compare(command, postcard, material, other, times, verdict):
         assert drawn.width > 2 * 720
 
 
+def test_compare_takes_no_region_of_the_second_picture(command, postcard):
+    command("compare", *postcard, "b.jpg", "--box", "1,2,3,4").assert_refused(2, "once, for A")
+
+
 def test_a_trained_vocabulary_is_seeded_and_finds_the_postcard(command, postcard, material):
+    Path("photos").mkdir()
+    for name in ("cafe.jpg", "cat.jpg"):
+        shutil.copy(material.collection / name, "photos")
+    Path("photos", "empty.jpg").touch()
     for name, seed in (("first", 1), ("again", 1), ("other", 2)):
-        assert command("vocab", "train", material.collection, "--out", name, "--words", 256, "--seed", seed).status == 0
+        assert command("vocab", "train", "photos", "--out", name, "--words", 256, "--seed", seed).status == 0
     assert Path("first").read_bytes() == Path("again").read_bytes() != Path("other").read_bytes()
-    assert command("index", material.collection / "cafe.jpg", "--vocabulary", "first").status == 0
+    assert command("index", "photos/cafe.jpg", "photos/cat.jpg", "--vocabulary", "first").status == 0
     assert command("search", *postcard, "--json").hits[0]["verified"]
 
 

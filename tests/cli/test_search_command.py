@@ -3,12 +3,15 @@ import os
 import shutil
 import sys
 from datetime import date, timedelta
+from fractions import Fraction
 from pathlib import Path
 
+import av
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw
 
+from resight.media.stills import read_rgb
 from resight.output.canvas import FOUND
 
 PHOTOS = {"black-and-white.jpg", "cafe.jpg", "half-hidden.jpg", "mirror.jpg", "wall.jpg"}
@@ -115,6 +118,22 @@ def test_edit_list(search, postcard):
     assert sorted((span.start_time.to_seconds(), span.duration.to_seconds()) for span in spans) == [(2, 2), (6, 2)]
 
 
+def test_hits_carry_the_files_timecode(command, postcard, material):
+    frames = [material.collection / "cat.jpg"] * 45 + [material.collection / "cafe.jpg"] * 15
+    with av.open("tape.mov", "w") as container:
+        container.metadata["timecode"] = "10:00:59;00"
+        stream = container.add_stream("mjpeg", rate=Fraction(30000, 1001), width=800, height=600, pix_fmt="yuvj420p")
+        for path in frames:
+            with Image.open(path) as picture:
+                container.mux(stream.encode(av.VideoFrame.from_image(picture)))
+    assert command("index", "tape.mov").status == 0
+    (hit,) = command("search", *postcard, "--json", "--all").hits
+    frame = round(hit["time"] * 30000 / 1001)
+    assert frame >= 45
+    assert hit["timecode"] == f"10:01:00;{frame - 30 + 2}"  # the minute's first two labels are dropped
+    assert hit["timecode"] in command("search", *postcard).out
+
+
 def test_a_sheet_is_drawn_while_the_drive_is_offline(command, postcard, material):
     Path("drive").mkdir()
     shutil.copy(material.collection / "cafe.jpg", "drive")
@@ -143,3 +162,13 @@ def test_the_box_is_found_in_real_footage(command, shared_data):
     assert command("index", footage).status == 0
     hits = command("search", footage / "box_photo.JPG", "--box", "130,90,560,420", "--json").hits
     assert {hit["name"] for hit in hits if hit["verified"]} == {"box.mp4", "box_photo.JPG"}
+
+    # The box is all that is bright yellow in the clip.
+    hit = next(hit for hit in hits if hit["name"] == "box.mp4")
+    frame, size = read_rgb(hit["path"], hit["time"], 10**7)
+    hue, saturation, value = np.asarray(frame.convert("HSV")).transpose(2, 0, 1)
+    yellow = (hue > 25) & (hue < 45) & (saturation > 150) & (value > 150)
+    inside = Image.new("1", size)
+    ImageDraw.Draw(inside).polygon(list(map(tuple, hit["quad"])), fill=1)
+    assert np.asarray(inside)[yellow].mean() > 0.9
+    assert np.asarray(inside).mean() < 0.6

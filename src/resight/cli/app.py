@@ -3,25 +3,23 @@
 import os
 import sys
 from collections.abc import Sequence
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
 
 from resight import __version__
-from resight.cli import demo, evaluate, search, vocab
+from resight.cli import collection, demo, evaluate, search, vocab
 from resight.cli.common import say
 from resight.errors import ResightError, UsageError
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]})
 vocab_app = typer.Typer(help="Make a vocabulary of visual words.")
 
-if find_spec("resight.cli.collection"):
-    from resight.cli import collection
-
-    for _name in ("index", "info", "check", "remove", "compact", "repoint"):
-        app.command()(getattr(collection, _name))
-for command in (search.search, search.compare, demo.demo, evaluate.run):
+for command in (
+    *(collection.index, search.search, search.compare, demo.demo),
+    *(collection.info, collection.check, collection.remove, collection.compact, collection.repoint),
+    evaluate.run,
+):
     app.command()(command)
 app.command("eval")(evaluate.evaluate)
 vocab_app.command()(vocab.train)

@@ -38,4 +38,4 @@ def announce_compiling() -> None:
     """Explain the wait, if this run turns out to be the one that compiles the kernels."""
     from resight.kernels import on_compile
 
-    on_compile(lambda: say("Compiling for this processor. This takes up to a minute, and only the first time."))
+    on_compile(lambda: say("Compiling for this processor. This can take a minute, and is kept for later runs."))

@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument
 
 from resight.cli.common import announce_compiling, say
+from resight.errors import MediaError
 from resight.output.text import printable
 
 
@@ -19,12 +20,12 @@ def demo(
     from resight.output.sheet import draw_sheet
     from resight.output.table import report
 
-    say(f"Making a few photos and a clip in {folder}")
     material = make_material(folder)
+    say(f"Made a few photos and a clip in {folder}. Now indexing and searching them.")
     announce_compiling()
     with Index.open(folder / "demo.index", create=True) as index:
-        say("Indexing and searching them.")
-        index.add(material.collection)
+        if problems := index.add(material.collection, retry=True).problems:
+            raise MediaError(f"{problems[0].path}: {problems[0].reason}")
         present, absent = (index.search(example, top=None) for example in (material.present, material.absent))
     sheet = folder / "sheet.png"
     write_picture(sheet, draw_sheet([material.present], present))

@@ -103,8 +103,8 @@ def _write_files(
 def compare(
     image: Annotated[Path, Argument(metavar="A", help="The picture or video that shows the object.")],
     other: Annotated[Path, Argument(metavar="B", help="The picture or video to look for it in.")],
-    box: Annotated[str, _BOX] = "",
-    mask: Annotated[str, _MASK] = "",
+    boxes: Annotated[list[str] | None, _BOX] = None,
+    masks: Annotated[list[str] | None, _MASK] = None,
     times: Annotated[list[str] | None, _TIME] = None,
     out: Annotated[Path, Option(metavar="FILE", help="Where to draw (.png, .jpg).")] = Path("matches.png"),
 ) -> None:
@@ -112,7 +112,9 @@ def compare(
 
     --box and --mask mark the object in A. If either is a video, give --time twice, with "none" for a photo.
     """
-    example, target = examples_from([image, other], [box or "none", "none"], [mask or "none", "none"], times)
+    if len(boxes or ()) > 1 or len(masks or ()) > 1:
+        raise UsageError("B is searched as a whole: give --box or --mask once, for A")
+    example, target = examples_from([image, other], boxes and [*boxes, "none"], masks and [*masks, "none"], times)
 
     from resight.output.files import PICTURE_SUFFIXES, check_destination, write_picture
     from resight.output.matches import draw_matches

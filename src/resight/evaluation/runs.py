@@ -1,7 +1,6 @@
 """Answering many topics, and writing the answers as a run."""
 
 import json
-import os
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from resight.errors import ExampleError, InputError, MediaError, ResightError, U
 from resight.evaluation.topics import Topic
 from resight.example import Example
 from resight.hit import Hit
+from resight.indexing.pipeline import core_count, single_threaded_libraries
 from resight.output.records import hit_record
 
 _XML_START = """\
@@ -42,7 +42,7 @@ def answer_topics(topics: Sequence[Topic], search: Callable[[Sequence[Example]],
         except (ExampleError, InputError, MediaError, UsageError) as error:
             return Answer(topic, [], perf_counter() - start, error)
 
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with single_threaded_libraries(), ThreadPoolExecutor(core_count()) as pool:
         yield from pool.map(answer, topics)
 
 

@@ -66,11 +66,10 @@ def _example_tile(example: Example) -> _Tile:
 def _hit_tile(hit: Hit, number: int | None = None) -> _Tile:
     try:
         view = View.read(Example(hit.path, time=hit.time), TILE_WIDTH, PICTURE_HEIGHT)
-    except MediaError:  # its drive may be unplugged
-        view = None
-    else:
         for quad in hit.instances:
             view.outline(quad, FOUND)
+    except MediaError:  # its drive may be unplugged
+        view = None
     details = [percent(hit.confidence), *([] if hit.time is None else [f"at {clock(hit.time)}"]), *remarks(hit)]
     return _Tile(view, f"{number}. {hit.name}" if number else hit.name, details, FOUND if hit.verified else FAINT)
 
