@@ -7,20 +7,23 @@ import sys
 import threading
 from collections.abc import Generator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import IO, Self, cast
 
 from resight.errors import MediaError, ResightError
 from resight.example import StrPath
+from resight.media.files import clock
 from resight.media.messages import Failure, Request, Working, send
-from resight.media.sampling import Facts, Sample
+from resight.media.sampling import Facts, PassingError, Sample, Tally
 
 # A child that gets nowhere for this long is taken to hang. It gets as long again for every so many pixels.
 PATIENCE_SECONDS = 60.0
 _PIXELS_FOR_PATIENCE = 20_000_000
 _READ_AHEAD = 8
 _WAIT_STEP = 0.25
+_KILLED = (-9, -15)  # by SIGKILL or SIGTERM
 # The package may be on this process's path only. -P keeps the current folder's modules from shadowing others.
 _START = "import sys; sys.path.append(sys.argv[1]); from resight.media.worker import serve; serve()"
 
@@ -58,34 +61,17 @@ class Decoder:
             self._child = _Child()
         child = self._child
         child.ask(Request(str(Path(path).absolute()), photo_pixels, video_pixels))
-        salvage = _Salvage()
+        tally = Tally()
         while isinstance(answer := child.answer(self._patience), Sample):
-            salvage.add(answer)
+            tally.add(answer)
             yield answer
-        yield answer if isinstance(answer, Facts) else salvage.facts(answer.reason)
-
-
-class _Salvage:
-    """The facts that the samples alone give, for a file that fails midway."""
-
-    def __init__(self) -> None:
-        self._first: Sample | None = None
-        self._starts: list[float] = []
-        self._end = 0.0
-
-    def add(self, sample: Sample) -> None:
-        self._first = self._first or sample
-        if sample.shot == len(self._starts):
-            self._starts.append(sample.start)
-        self._end = sample.time
-
-    def facts(self, reason: str) -> Facts:
-        if self._first is None:
-            raise MediaError(reason)
-        picture = self._first.picture
-        shots = tuple(zip(self._starts, [*self._starts[1:], self._end], strict=True))
-        damage = f"only the first {self._end:.0f} s were read: {reason}"
-        return Facts(self._first.kind, picture.width, picture.height, self._end, shots, damage=damage)
+        if isinstance(answer, Facts):
+            yield answer
+        elif tally:
+            damage = f"it was read up to {clock(tally.time)}, then {answer.reason}"
+            yield replace(tally.facts(tally.time), damage=damage, may_pass=answer.may_pass)
+        else:
+            raise (PassingError if answer.may_pass else MediaError)(answer.reason)
 
 
 class _Child:
@@ -96,7 +82,7 @@ class _Child:
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
-            # Out of the reach of Ctrl-C, which would look like a crash on a good file. Each system ignores one of these.
+            # Out of the reach of Ctrl-C, which would look like a crash on a good file. Each system uses one of these.
             start_new_session=True,
             creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
@@ -153,7 +139,9 @@ class _Child:
         self.stop()
         status = self.process.returncode
         if status == 1 and not self._has_started:
-            raise ResightError(f'the decoder cannot start; see why with {sys.executable} -c "import resight.media.worker"')
+            raise ResightError(f"the decoder cannot start; see why with: {sys.executable} -m resight.media.worker")
+        if status in _KILLED:
+            return Failure("the decoder was killed, perhaps for want of memory; try again", may_pass=True)
         return Failure(f"the decoder crashed on it (status {status}); restore or convert it")
 
     def _collect(self) -> None:

@@ -1,16 +1,20 @@
 """Opening a user's file, and wording what goes wrong with it."""
 
+import errno
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 from pathlib import Path
 from typing import BinaryIO
 
 from resight.errors import MediaError
 from resight.example import StrPath
+from resight.media.sampling import PassingError
 
 
-def open_file(path: StrPath) -> BinaryIO:
+@contextmanager
+def open_file(path: StrPath) -> Iterator[BinaryIO]:
     try:
         status = Path(path).stat()
         # Opening a named pipe or a device could wait for ever.
@@ -18,11 +22,17 @@ def open_file(path: StrPath) -> BinaryIO:
             raise MediaError("it is not an ordinary file; name a picture or a video")
         if not status.st_size:
             raise MediaError("the file is empty; restore it from another copy")
-        return Path(path).open("rb")
+        with Path(path).open("rb") as file:
+            yield file
     except FileNotFoundError:
-        raise MediaError("there is no such file; check the path") from None
+        raise PassingError("there is no such file; check the path") from None
     except OSError as error:
-        raise MediaError(f"the file cannot be opened ({cause(error)}); check its permissions and its drive") from None
+        raise PassingError(f"the file cannot be read ({cause(error)}); check its permissions and its drive") from None
+
+
+def is_drive_fault(error: Exception) -> bool:
+    """Libraries raise OSError for bad contents too, but without a number or after seeking to a nonsensical place."""
+    return isinstance(error, OSError) and error.errno not in (None, errno.EINVAL)
 
 
 @contextmanager
@@ -37,3 +47,7 @@ def naming(path: StrPath) -> Iterator[None]:
 def cause(error: Exception) -> str:
     """A library's error in a few words on one line."""
     return " ".join(str(getattr(error, "strerror", None) or error).split()) or type(error).__name__
+
+
+def clock(seconds: float) -> str:
+    return str(timedelta(seconds=int(seconds)))

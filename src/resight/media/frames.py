@@ -1,5 +1,6 @@
 """A decoded video frame, and its conversion to what a viewer shows."""
 
+import math
 from dataclasses import dataclass
 from functools import cache
 
@@ -11,7 +12,7 @@ from PIL import Image
 from resight.arrays import Array, Bytes
 from resight.media.limits import reduced_size
 from resight.media.picture import Picture
-from resight.media.pictures import Size, thumbnail_size, to_picture
+from resight.media.pictures import SIDEWAYS, Shown, Size, thumbnail_size
 from resight.media.tones import flatten
 
 Turn = Image.Transpose
@@ -25,7 +26,6 @@ _TURNS = {
     (0, 1, 1, 0): Turn.TRANSPOSE,
     (0, -1, -1, 0): Turn.TRANSVERSE,
 }
-_SIDEWAYS = (Turn.ROTATE_90, Turn.ROTATE_270, Turn.TRANSPOSE, Turn.TRANSVERSE)
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Frame:
     @property
     def size(self) -> Size:
         width, height = self.unturned_size
-        return (height, width) if self.turn in _SIDEWAYS else (width, height)
+        return (height, width) if self.turn in SIDEWAYS else (width, height)
 
 
 def stated_turn(pixels: VideoFrame) -> Turn | None:
@@ -70,7 +70,7 @@ class Converter:
 
     def picture(self, frame: Frame, max_pixels: int) -> Picture:
         if _has_alpha(frame.pixels):
-            return to_picture(self.rgb(frame, max_pixels), frame.size)
+            return Shown(self.rgb(frame, max_pixels), frame.size).picture()
         width, height = thumbnail_size(*frame.unturned_size)
         points = self._scaled(frame.pixels, "rgb24", (2 * width, 2 * height), "POINT")
         thumbnail = _finished(Image.fromarray(points).reduce(2), frame)
@@ -79,24 +79,29 @@ class Converter:
     def rgb(self, frame: Frame, max_pixels: int) -> Image.Image:
         return self._shown(frame, "rgba" if _has_alpha(frame.pixels) else "rgb24", max_pixels)
 
-    def brightness(self, pixels: VideoFrame, step: int) -> Bytes:
-        """Every step-th pixel of every step-th row, as stored. Most formats need no conversion for this."""
+    def brightness(self, pixels: VideoFrame, row_step: int, column_step: int) -> Bytes:
+        """A grid of the frame's pixels, as stored. Most formats need no conversion for this."""
         layout = pixels.format
         luma = layout.components[0]
         if layout.name.startswith(("yuv", "nv")) and not layout.is_big_endian and not _has_alpha(pixels):
             plane = pixels.planes[0]
             if plane.line_size > 0:
                 rows = np.frombuffer(memoryview(plane), np.uint8 if luma.bits == 8 else "<u2")
-                points = rows.reshape(pixels.height, -1)[::step, : pixels.width : step]
+                points = rows.reshape(pixels.height, -1)[::row_step, : pixels.width : column_step]
                 return (points if luma.bits == 8 else points >> (luma.bits - 8)).astype(np.uint8)
-        size = -(-pixels.width // step), -(-pixels.height // step)
+        size = math.ceil(pixels.width / column_step), math.ceil(pixels.height / row_step)
         image = Image.fromarray(self._scaled(pixels, "rgba" if _has_alpha(pixels) else "gray", size, "POINT"))
         return np.asarray(flatten(image).convert("L"))
+
+    def _is_combed(self, pixels: VideoFrame) -> bool:
+        """Whether rows are more like the next but one than the next. Copies of tapes seldom keep the interlace flag."""
+        rows = self.brightness(pixels, 1, 32).astype(np.int16)
+        return bool(np.abs(rows[1:-1] - rows[:-2]).sum() > 1.1 * np.abs(rows[2:] - rows[:-2]).sum())
 
     def _shown(self, frame: Frame, layout: str, max_pixels: int) -> Image.Image:
         pixels = frame.pixels
         size = reduced_size(*frame.unturned_size, max_pixels)
-        if pixels.interlaced_frame or _is_combed(pixels):
+        if pixels.interlaced_frame or self._is_combed(pixels):
             stored = self._scaled(pixels, layout, (pixels.width, pixels.height), "BILINEAR")
             image = Image.fromarray(_deinterlaced(stored, frame.first_field)).resize(size, Image.Resampling.BICUBIC)
         else:
@@ -114,10 +119,6 @@ class Converter:
 
 def _has_alpha(pixels: VideoFrame) -> bool:
     return any(component.is_alpha for component in pixels.format.components)
-
-
-def _is_combed(pixels: VideoFrame) -> bool:
-    return False
 
 
 def _deinterlaced(rows: Array, first_field: int) -> Array:

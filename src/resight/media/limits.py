@@ -5,6 +5,7 @@ from resight.errors import MediaError
 MAX_PHOTO_MEGAPIXELS = 400
 MAX_FRAME_MEGAPIXELS = 70
 MAX_VIDEO_HOURS = 100
+MAX_VIDEO_SECONDS = MAX_VIDEO_HOURS * 3600
 
 
 def check_size(width: int, height: int, megapixels: int) -> None:

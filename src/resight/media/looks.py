@@ -14,11 +14,13 @@ _CELL = 4
 # Grey levels by which a cell must change: at least, and at most however grainy the picture is.
 _LEAST_CHANGE, _SURE_CHANGE = 7, 24
 _BLANK_RANGE = 6
+# Video's black is usually stored as 16.
+_BLACK = 24
 # Cuts are judged on a sketch of this size, in square blocks that may each move a little.
 _SKETCH = (48, 32)
 _BLOCK, _REACH = 8, 4
 # Added to a sketch's contrast, so that noise in a nearly even picture is not blown up.
-_CONTRAST_FLOOR = 4
+_CONTRAST_FLOOR = 3
 
 
 class Look:
@@ -27,14 +29,19 @@ class Look:
         self.layout = frame.pixels.width, frame.pixels.height, frame.pixel_shape
         side = max(frame.pixels.width, frame.pixels.height)
         # Cells are 12 pixels wide in a small video, and 20 in 1080p.
-        self._points = converter.brightness(frame.pixels, max(1, min(side // 200, 5), side // 384))
-        self._cells = Image.fromarray(self._points).reduce(_CELL)
+        step = max(1, min(side // 200, 5), side // 384)
+        self._points = converter.brightness(frame.pixels, step, step)
+        self._cells = np.asarray(Image.fromarray(self._points).reduce(_CELL))
         self._mismatches: dict[float, float] = {}
 
     @cached_property
     def is_blank(self) -> bool:
         """Whether the whole picture is one even tone, as at the bottom of a fade."""
         return int(np.ptp(self._cells)) <= _BLANK_RANGE
+
+    @cached_property
+    def is_black(self) -> bool:
+        return self.is_blank and int(np.max(self._cells)) <= _BLACK
 
     @cached_property
     def sharpness(self) -> float:
@@ -44,7 +51,7 @@ class Look:
     @cached_property
     def _sketch(self) -> Floats:
         """Free of overall brightness and contrast, which fades and flicker change."""
-        sketch = np.array(self._cells.resize(_SKETCH, Image.Resampling.BOX), np.float32)
+        sketch = np.array(Image.fromarray(self._cells).resize(_SKETCH, Image.Resampling.BOX), np.float32)
         sketch -= sketch.mean()
         sketch /= np.abs(sketch).mean() + _CONTRAST_FLOOR
         return sketch
@@ -53,7 +60,7 @@ class Look:
         """Whether any small part has changed by more than grain explains."""
         # Seven standard deviations of a cell, if the typical point's change is all grain.
         grain = 7 * 1.48 * np.median(_distance(self._points[::3, ::3], earlier._points[::3, ::3])) / _CELL
-        change = _distance(np.asarray(self._cells), np.asarray(earlier._cells))
+        change = _distance(self._cells, earlier._cells)
         # The last cells may hold only a point or two.
         return bool(change[:-1, :-1].max(initial=0) > np.clip(grain, _LEAST_CHANGE, _SURE_CHANGE))
 

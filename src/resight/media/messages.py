@@ -24,6 +24,7 @@ class Failure:
     """The file can be read no further."""
 
     reason: str
+    may_pass: bool = False
 
 
 def send(pipe: IO[bytes], message: object) -> None:

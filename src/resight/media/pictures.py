@@ -1,74 +1,79 @@
-"""Reading photos and masks through Pillow."""
+"""Reading photos and masks as a viewer shows them."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from datetime import datetime
-from pathlib import Path
+import sys
+from dataclasses import dataclass
 
 import numpy as np
-from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL import Image, ImageOps
+from PIL.ImageFile import ImageFile
 
-from resight.arrays import Bools
-from resight.errors import MediaError
+from resight.arrays import Array, Bools
 from resight.example import StrPath
-from resight.media.files import cause, naming, open_file
-from resight.media.limits import MAX_PHOTO_MEGAPIXELS, check_size, reduced_size, too_large
+from resight.media.files import naming
+from resight.media.images import is_negative, open_image, page_numbers, stated_turn
+from resight.media.limits import MAX_PHOTO_MEGAPIXELS, check_size, reduced_size
 from resight.media.picture import THUMBNAIL_SIDE, Picture
-from resight.media.recognise import RAW_SUFFIXES
-from resight.media.tones import flatten
+from resight.media.tones import DEEP_MODES, flatten, object_pixels, to_bytes
 
 Size = tuple[int, int]
-# Mode L or RGB as a viewer shows it, perhaps reduced, and the full size.
-Shown = tuple[Image.Image, Size]
+SIDEWAYS = (
+    Image.Transpose.ROTATE_90,
+    Image.Transpose.ROTATE_270,
+    Image.Transpose.TRANSPOSE,
+    Image.Transpose.TRANSVERSE,
+)
+_LOSSY_FORMATS = ("JPEG", "MPO", "WEBP", "AVIF", "HEIF")
+_OTHER_BYTE = {";16B": ";16L", ";16L": ";16B", ";16N": ";16B" if sys.byteorder == "little" else ";16L"}
+
+
+@dataclass(frozen=True)
+class Shown:
+    """A decoded picture in mode L or RGB, upright and perhaps reduced, and its full size."""
+
+    image: Image.Image
+    size: Size
+
+    def picture(self) -> Picture:
+        # Nine points for each pixel are enough for colour statistics, and cost the same at any size.
+        width, height = thumbnail_size(*self.size)
+        thumbnail = self.image.resize((3 * width, 3 * height), Image.Resampling.NEAREST).reduce(3)
+        return Picture(np.array(self.image.convert("L")), np.array(thumbnail.convert("RGB")), *self.size)
 
 
 def read_picture(path: StrPath, max_pixels: int) -> Picture:
-    """A photo, or the first frame or page of a picture that has several."""
-    with naming(path), open_picture(path) as image:
-        return to_picture(*show(image, max_pixels))
+    """A photo, or the first of several pages or frames. A larger one is reduced to half to twice `max_pixels`."""
+    with naming(path), open_image(path) as image:
+        return show(image, page_numbers(image)[0], max_pixels).picture()
 
 
 def read_mask(path: StrPath) -> Bools:
-    with naming(path), open_picture(path) as image:
-        return np.asarray(show(image, 10**9)[0].convert("L")) > 0
+    """(rows, columns), full size and upright: true on the object."""
+    with naming(path), open_image(path) as image:
+        deep = _load(image)
+        mask = Image.fromarray(object_pixels(image if deep is None else deep, image.format in _LOSSY_FORMATS))
+        turn = stated_turn(image)
+        return np.asarray(mask if turn is None else mask.transpose(turn)).astype(np.bool_)
 
 
-@contextmanager
-def open_picture(path: StrPath) -> Iterator[Image.Image]:
-    Image.MAX_IMAGE_PIXELS = None
-    with open_file(path) as file:
-        try:
-            if file.read(12)[4:8] == b"ftyp":
-                import pillow_heif
-
-                pillow_heif.register_heif_opener()
-            with Image.open(file) as image:
-                check_size(*image.size, MAX_PHOTO_MEGAPIXELS)
-                yield image
-        except (OSError, ValueError, SyntaxError) as error:
-            raise MediaError(cause(error)) from None
-
-
-def show(image: Image.Image, max_pixels: int) -> Shown:
-    from PIL import ImageOps
-
-    size = image.size
-    image.draft(None, reduced_size(*size, max_pixels // 2))
-    if image.getexif().get(ExifTags.Base.Orientation, 1) > 4:
-        size = size[::-1]
-    image.load()
-    ImageOps.exif_transpose(image, in_place=True)
-    return shrink(flatten(image), max_pixels), size
-
-
-def shrink(image: Image.Image, max_pixels: int) -> Image.Image:
-    """Reduce by a whole factor, which is many times quicker than resampling, to between half and twice `max_pixels`."""
-    factor = int((2 * image.width * image.height / max_pixels) ** 0.5)
-    return image.reduce(factor) if factor > 1 else image
-
-
-def to_picture(image: Image.Image, size: Size) -> Picture:
-    return Picture(np.array(image.convert("L")), np.array(thumbnail(image).convert("RGB")), *size)
+def show(image: ImageFile, page: int, max_pixels: int) -> Shown:
+    image.seek(page)
+    width, height = image.size
+    check_size(width, height, MAX_PHOTO_MEGAPIXELS)
+    # JPEG decodes at a half, a quarter or an eighth of its size for much less.
+    is_drafted = image.draft(None, reduced_size(width, height, max_pixels // 2 + 1))
+    deep = _load(image)
+    if not is_drafted:
+        width, height = image.size  # Loading turns a TIFF upright.
+    shown = flatten(image) if deep is None else Image.fromarray(to_bytes(deep))
+    if deep is not None and is_negative(image):
+        shown = ImageOps.invert(shown)  # Pillow does this only up to 8 bits.
+    # Reducing by a whole factor is many times quicker than resampling.
+    factor = int((2 * shown.width * shown.height / max_pixels) ** 0.5)
+    shown = Image.Image.reduce(shown, factor) if factor > 1 else shown  # JPEG 2000 files override `reduce`.
+    turn = stated_turn(image)
+    return Shown(
+        shown if turn is None else shown.transpose(turn), (height, width) if turn in SIDEWAYS else (width, height)
+    )
 
 
 def thumbnail_size(width: int, height: int) -> Size:
@@ -76,7 +81,29 @@ def thumbnail_size(width: int, height: int) -> Size:
     return max(1, round(width * scale)), max(1, round(height * scale))
 
 
-def thumbnail(image: Image.Image) -> Image.Image:
-    # Nine points for each pixel are enough for colour statistics, and cost the same at any size.
-    width, height = thumbnail_size(*image.size)
-    return image.resize((3 * width, 3 * height), Image.Resampling.NEAREST).reduce(3)
+def _load(image: ImageFile) -> Array | None:
+    """Decode the picture. Returns its samples if they need more than Pillow's 8 bits."""
+    file, low_tiles = image.fp, [tile._replace(args=_with_other_byte(tile.args)) for tile in image.tile]
+    is_48_bit = image.mode == "RGB" and low_tiles != image.tile
+    image.load()
+    if image.mode in DEEP_MODES:
+        return np.asarray(image)
+    # Pillow keeps only the high byte of 16-bit colour, which is nearly empty if a scanner filled 10 to 14 bits.
+    if file and is_48_bit and np.max(image.getextrema()) < 64:
+        with Image.open(file, formats=[str(image.format)]) as low:
+            low.seek(image.tell())
+            low.tile = low_tiles
+            samples = np.array(image, np.uint16)
+            samples <<= 8
+            samples |= np.asarray(low)
+            return samples
+    return None
+
+
+def _with_other_byte(arguments: tuple[object, ...] | str | None) -> tuple[object, ...] | str | None:
+    """A decoder's arguments, with the byte order of a 16-bit raw mode reversed."""
+    if isinstance(arguments, tuple) and arguments and isinstance(arguments[0], str):
+        return _with_other_byte(arguments[0]), *arguments[1:]
+    if isinstance(arguments, str) and arguments[-4:] in _OTHER_BYTE:
+        return arguments[:-4] + _OTHER_BYTE[arguments[-4:]]
+    return arguments

@@ -1,36 +1,51 @@
-"""Reading any media file into samples, in this process. `decoder` runs this in a child."""
+"""Reading any media file into samples and facts, in this process. `decoder` has a child do it."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
 
-from resight.errors import MediaError
+from PIL.ImageFile import ImageFile
+
 from resight.example import StrPath
-from resight.media.pictures import open_picture, show, to_picture
+from resight.media.images import capture_time, is_animation, open_image, page_numbers
+from resight.media.pictures import show
 from resight.media.recognise import is_picture
-from resight.media.sampling import Facts, Sample
+from resight.media.sampling import Facts, Sample, Tally
 from resight.options import Kind
 
+# Called as reading gets on, with the number of pixels that the next step decodes in one go, if they are many.
+Working = Callable[[int], None]
 
-def read_media(path, photo_pixels, video_pixels, working=lambda pixels=0: None):
-    if is_picture(path):
-        with open_picture(path) as image:
-            picture = to_picture(*show(image, photo_pixels))
-        yield Sample(picture, 0.0, 0)
-        yield Facts(Kind.PHOTO, picture.width, picture.height)
+
+def read_media(
+    path: StrPath, photo_pixels: int, video_pixels: int, working: Working = lambda _: None
+) -> Iterator[Sample | Facts]:
+    """The samples in order, then the facts. PyAV is imported only for what moves."""
+    if not is_picture(path):
+        from resight.media.footage import read_video
+
+        yield from read_video(path, video_pixels, partial(working, 0))
         return
-    from resight.media.frames import Converter
-    from resight.media.sampler import choose_frames, spans_tick
-    from resight.media.video import open_video
+    with open_image(path) as image:
+        if is_animation(image):
+            from resight.media.footage import read_animation
 
-    with open_video(path) as video:
-        if video is None:
-            yield Facts(None)
-            return
-        converter, starts = Converter(), []
-        for frame, start in choose_frames(video.frames(spans_tick, working), converter):
-            if start not in starts[-1:]:
-                starts.append(start)
-            yield Sample(converter.picture(frame, video_pixels), frame.time, len(starts) - 1, video.progress, Kind.VIDEO, start)
-        if not starts:
-            raise MediaError("none of its frames can be decoded; restore or convert it")
-        end = video.timeline.end / 1e6
-        yield Facts(Kind.VIDEO, *frame.size, end, tuple(zip(starts, [*starts[1:], end])), damage=video.damage())
+            yield from read_animation(image, video_pixels, partial(working, 0))
+        else:
+            yield from _read_pages(image, photo_pixels, working)
+
+
+def _read_pages(image: ImageFile, max_pixels: int, working: Working) -> Iterator[Sample | Facts]:
+    """One page is a photo. Several are like a video in which each is a shot of one second."""
+    pages, tally = page_numbers(image), Tally()
+    kind = Kind.PHOTO if len(pages) == 1 else Kind.VIDEO
+    captured = None
+    for second, page in enumerate(pages):
+        image.seek(page)
+        working(image.width * image.height)
+        picture = show(image, page, max_pixels).picture()
+        captured = captured or capture_time(image)
+        sample = Sample(picture, float(second), second, (second + 1) / len(pages), kind, float(second))
+        tally.add(sample)
+        yield sample
+    yield replace(tally.facts(float(len(pages))), captured=captured)

@@ -22,7 +22,8 @@ _MEDIA_SUFFIXES = RAW_SUFFIXES | _suffixes(
     # No decoder reads these, and people must hear of that.
     "braw dpx exr jxl psb r3d"
 )
-# Source code has these suffixes too, so only what is in the file counts, as with any unknown suffix: .ts .mts .mod .ps
+# Source code has these too, but no zero bytes.
+_SHARED_SUFFIXES = _suffixes("mts ts")
 
 HEAD_BYTES = 1024
 _PICTURE = re.compile(
@@ -48,15 +49,17 @@ _OTHER_MEDIA = re.compile(
 def is_media(path: StrPath) -> bool:
     """Whether the file is meant to be a picture, a video or sound, be it readable or not."""
     name = Path(path)
-    has_suffix = name.suffix.lower() in _MEDIA_SUFFIXES
     # macOS leaves a "._" file beside each file on other file systems, under the same suffix.
-    if has_suffix and not name.name.startswith("._"):
+    suffix = "" if name.name.startswith("._") else name.suffix.lower()
+    if suffix in _MEDIA_SUFFIXES:
         return True
     try:
         with open_file(path) as file:
             head = file.read(HEAD_BYTES)
-    except (MediaError, OSError):
-        return False
+    except MediaError:
+        head = b""
+    if suffix in _SHARED_SUFFIXES:
+        return not head or b"\0" in head
     return bool(_PICTURE.match(head) or _OTHER_MEDIA.match(head))
 
 

@@ -20,14 +20,15 @@ def spans_tick(time: float, until: float, interval: float = INTERVAL) -> bool:
     return (math.ceil(time / interval - 0.5) + 0.5) * interval < until
 
 
-def choose_frames(frames: Iterable[Frame], converter: Converter) -> Iterator[tuple[Frame, float]]:
-    """The frames to index, each with the start of its shot. Every shot has at least one."""
-    for start, shot in groupby(_with_shot_starts(frames, converter), key=lambda pair: pair[0]):
+def choose_frames(frames: Iterable[Frame], converter: Converter) -> Iterator[tuple[Frame, int, float]]:
+    """The frames to index, each with its shot's number and start. Every shot has at least one."""
+    shots = groupby(_with_shot_starts(frames, converter), key=lambda pair: pair[0])
+    for number, (start, shot) in enumerate(shots):
         taken = None
         for look in _candidates(look for _, look in shot):
             if not taken or look.frame.time - taken.frame.time > _LONGEST_PAUSE or look.differs_from(taken):
                 taken = look
-                yield look.frame, start
+                yield look.frame, number, start
 
 
 def _with_shot_starts(frames: Iterable[Frame], converter: Converter) -> Iterator[tuple[float, Look]]:

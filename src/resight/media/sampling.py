@@ -1,8 +1,10 @@
 """What reading a file gives: samples, then facts. This module is light, so that anything can import it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
+from itertools import pairwise
 
+from resight.errors import MediaError
 from resight.media.picture import Picture
 from resight.options import Kind
 
@@ -43,3 +45,33 @@ class Facts:
     first_timecode: str | None = None
     # Why a part of the file could not be read. The samples are good all the same.
     damage: str | None = None
+    # The damage was not the file's fault, as with a PassingError.
+    may_pass: bool = False
+
+
+class PassingError(MediaError):
+    """The fault was the machine's or the drive's, so another try at the same file may succeed."""
+
+
+class Tally:
+    """The facts that follow from a file's samples. It is false until there is one."""
+
+    def __init__(self) -> None:
+        self._first: Facts | None = None
+        self._starts: list[float] = []
+        self.time = 0.0
+
+    def __bool__(self) -> bool:
+        return self._first is not None
+
+    def add(self, sample: Sample) -> None:
+        self._first = self._first or Facts(sample.kind, sample.picture.width, sample.picture.height)
+        if sample.shot == len(self._starts):
+            self._starts.append(sample.start)
+        self.time = sample.time
+
+    def facts(self, end: float) -> Facts:
+        facts = self._first or Facts(None)
+        if facts.kind is not Kind.VIDEO:
+            return facts
+        return replace(facts, duration=end, shots=tuple(pairwise([*self._starts, end])))

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import TypeAlias
 
 import av
+from av.format import Flags
 from av.packet import Packet
 from av.video.frame import VideoFrame
 from av.video.stream import VideoStream
@@ -28,7 +29,7 @@ class Timeline:
         self._stream = stream
         # A bare stream has no timestamps, only FFmpeg's guesses.
         self.is_bare = container.start_time is None
-        self.may_have_joins = bool(container.format.flags & av.format.Flags.ts_discont.value)
+        self.may_have_joins = bool(container.format.flags & int(Flags.ts_discont.value))  # type: ignore[call-overload]
         self.origin = container.start_time or 0
         # Whether timestamps are known to say when frames are shown. Some files only count packets, in stored order.
         self.has_display_times = False

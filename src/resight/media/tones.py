@@ -1,26 +1,26 @@
-"""Any of Pillow's modes as 8-bit grey or RGB without transparency."""
+"""What stored samples mean: bit depth, transparency, and which pixels of a mask are the object."""
 
 import numpy as np
 from PIL import Image, ImageFilter
 
-from resight.arrays import Array, Bytes
+from resight.arrays import Array, Bools, Bytes
 
 DEEP_MODES = ("I", "F", "I;16", "I;16L", "I;16B", "I;16N")
 # White is what most viewers put behind a picture, so it comes first.
 _BACKDROPS = (255, 0, 128)
 _VISIBLE_CONTRAST = 40
 _HIDDEN_SHARE = 0.1
+_MOST_LABELS = 8
 
 
 def flatten(image: Image.Image) -> Image.Image:
-    """The picture in mode L or RGB."""
-    if image.mode in DEEP_MODES:
-        return Image.fromarray(to_bytes(np.asarray(image)))
+    """An 8-bit picture of any mode as L or RGB, without transparency."""
     if image.has_transparency_data:
-        image = image.convert("RGBA")
-        backdrop = Image.new("RGB", image.size, (_backdrop(image),) * 3)
-        backdrop.paste(image, mask=image)
-        return backdrop
+        image = image if image.mode == "RGBA" else image.convert("RGBA")
+        if _alpha_varies(image):
+            backdrop = Image.new("RGB", image.size, (_backdrop(image),) * 3)
+            backdrop.paste(image, mask=image)
+            return backdrop
     if image.mode in ("L", "RGB"):
         return image
     return image.convert("L" if image.mode == "1" else "RGB")
@@ -43,11 +43,34 @@ def to_bytes(values: Array) -> Bytes:
     return np.rint(scaled, out=scaled).clip(0, 255, out=scaled).astype(np.uint8)
 
 
+def object_pixels(mask: Image.Image | Array, is_lossy: bool) -> Bools:
+    """Where a mask is non-zero, leaving out soft edges and the ringing of lossy formats."""
+    if isinstance(mask, Image.Image):
+        colours = mask.convert("RGBA")
+        mask = np.asarray(colours.getchannel("A") if _alpha_varies(colours) else colours.convert("RGB"))
+    values = np.nan_to_num(mask if mask.ndim == 2 else np.maximum.reduce(np.moveaxis(mask, 2, 0).copy()))
+    background, top = max(float(values.min()), 0.0), float(values.max())
+    if background >= top:
+        return values > 0
+    span = top - background
+    is_two_tone = np.count_nonzero(values > top - span / 4) > 0.6 * np.count_nonzero(values > background + span / 4)
+    # A few exact levels are labels, and all of them count.
+    if is_two_tone and (is_lossy or len(np.unique(values)) > _MOST_LABELS):
+        return values > background + span / 2
+    return values > background + (span / 8 if is_lossy else 0)
+
+
+def _alpha_varies(image: Image.Image) -> bool:
+    """An even alpha says nothing. Some programs leave it at zero, and viewers show the colours all the same."""
+    lowest, highest = image.getchannel("A").getextrema()
+    return lowest != highest
+
+
 def _backdrop(image: Image.Image) -> int:
     """A grey level against which the rim of the RGBA picture's opaque parts stands out."""
     small = image.resize((min(image.width, 400), min(image.height, 400)), Image.Resampling.NEAREST)
     alpha = small.getchannel("A")
-    half = np.max(alpha) / 2
+    half = np.asarray(alpha).max() / 2
     on_rim = (np.asarray(alpha) > half) & (np.asarray(alpha.filter(ImageFilter.MinFilter(3))) <= half)
     rim = np.asarray(small.convert("L"))[on_rim].astype(int)
     hidden = [np.count_nonzero(abs(rim - level) < _VISIBLE_CONTRAST) for level in _BACKDROPS]

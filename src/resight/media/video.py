@@ -1,29 +1,30 @@
-"""Decoding a video's frames: all through, or the one that is shown at a given time."""
+"""Decoding a picture track into timed frames, and noticing its damage."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
-from datetime import timedelta
-from itertools import chain, pairwise
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from itertools import chain, islice, pairwise
 from statistics import median
 from typing import BinaryIO
 
 import av
+from av.codec.context import ThreadType
 from av.container import InputContainer
 from av.video.frame import VideoFrame
 from av.video.stream import VideoStream
 
-from resight.errors import MediaError
-from resight.example import StrPath
-from resight.media.container import is_cut_short, open_container, video_stream
+from resight.media.container import is_cut_short
+from resight.media.files import clock
 from resight.media.frames import Frame, Turn, stated_turn
-from resight.media.limits import MAX_FRAME_MEGAPIXELS, MAX_VIDEO_HOURS, check_size
+from resight.media.limits import MAX_FRAME_MEGAPIXELS, MAX_VIDEO_HOURS, MAX_VIDEO_SECONDS, check_size
 from resight.media.timeline import JOIN_SECONDS, SECOND, Timeline, VideoPacket
 
 # Whether the frame that is shown from one time until another must be decoded.
 Need = Callable[[float, float], bool]
 
-_MAX_SECONDS = MAX_VIDEO_HOURS * 3600
+NO_FRAMES = "none of its frames can be decoded; restore or convert it"
+# Threads cost extra processor time, but with many cores one alone cannot keep the other stages busy.
+CODEC_THREADS = min((os.cpu_count() or 1) // 2, 6)
 _BOTTOM_FIELD_FIRST = (3, 5)  # AV_FIELD_BB and AV_FIELD_BT
 _HELD_PACKETS = 600
 _SCANNED_BYTES = 32 * 2**20
@@ -35,25 +36,31 @@ class Video:
 
     def __init__(self, container: InputContainer, stream: VideoStream, file: BinaryIO) -> None:
         check_size(stream.width, stream.height, MAX_FRAME_MEGAPIXELS)
-        self.container, self.stream, self._file = container, stream, file
+        self._container, self._stream, self._file = container, stream, file
         self.timeline = Timeline(stream)
         self.progress = 0.0
         self._codec = stream.codec_context
+        if CODEC_THREADS > 1:
+            self._codec.thread_type, self._codec.thread_count = ThreadType.AUTO, CODEC_THREADS
+        self.frames_stand_alone = self._codec.codec.intra_only or self._codec.name == "ffv1"
         self._bytes = os.fstat(file.fileno()).st_size
         self._stated_shape = float(stream.sample_aspect_ratio or 1)
         self._first_shape = self._codec.sample_aspect_ratio
         self._turn: Turn | None = None
+        self._is_primed = False
         self._time: float | None = None
         self._first_fault: float | None = None
         self._end_of_all_tracks = 0.0
 
     def frames(self, need: Need, on_packet: Callable[[], None] = lambda: None, since: float = 0) -> Iterator[Frame]:
         """Frames in rising order of time. Those that are not needed are left out where no other depends on them."""
-        stamped = self.timeline.stamped(self._packets(on_packet))
-        stands_alone = self._codec.codec.intra_only or self._codec.name == "ffv1"
+        packets = self._packets(on_packet)
+        if since and not self._is_primed:
+            packets = chain([self._prime(first) for first in islice(packets, 1)], packets)
+        stamped = self.timeline.stamped(packets)
         for packet, key_follows in _from_key_frame(stamped, since) if since else stamped:
             needed = need(*self.timeline.span(packet.pts or 0))
-            if not needed and stands_alone and key_follows:
+            if not needed and self.frames_stand_alone and key_follows:
                 continue
             # Times that only count packets can be put right only if every frame comes out.
             self._codec.skip_frame = "NONREF" if not needed and self.timeline.has_display_times else "DEFAULT"
@@ -63,11 +70,11 @@ class Video:
     def damage(self) -> str | None:
         """After the pass, what was wrong with the file."""
         end = self.timeline.end / SECOND
-        if end > _MAX_SECONDS:
+        if end > MAX_VIDEO_SECONDS:
             return f"only the first {MAX_VIDEO_HOURS} hours, the limit, were read; split the video"
         cut_short = is_cut_short(self._file)
         if cut_short is None and not self.timeline.is_bare and not self.timeline.may_have_joins:
-            cut_short = (self.container.duration or 0) / SECOND > self._end_of_all_tracks + 1
+            cut_short = (self._container.duration or 0) / SECOND > self._end_of_all_tracks + 1
         if cut_short:
             return f"the file is cut short, and was read up to {clock(end)}; restore it from another copy"
         if self._first_fault is not None:
@@ -76,14 +83,25 @@ class Video:
 
     def seek(self, time: float) -> bool:
         """Go to a key frame near this time, unless only a pass from the start can tell the times in this file."""
+        for first in islice(self._container.demux(self._stream), 1):
+            self._prime(first)
         if self.timeline.is_bare or (self.timeline.may_have_joins and not self._is_one_recording()):
             return False
         try:
-            ticks = (time + self.timeline.origin / SECOND) / float(self.stream.time_base or 1)
-            self.container.seek(int(ticks), stream=self.stream)
+            ticks = (time + self.timeline.origin / SECOND) / float(self._stream.time_base or 1)
+            self._container.seek(int(ticks), stream=self._stream)
         except av.FFmpegError:
             return False
         return True
+
+    def _prime(self, first: VideoPacket) -> VideoPacket:
+        """Show the codec the first frame before a leap. Only it may name the encoder's quirks or the orientation."""
+        with suppress(av.FFmpegError):
+            for pixels in self._codec.decode(first) + self._codec.decode(None):
+                self._turn = stated_turn(pixels)
+        self._codec.flush_buffers()
+        self._is_primed = True
+        return first
 
     def _is_one_recording(self) -> bool:
         """Whether timestamps rise evenly through the file. A small file is as quickly scanned as probed."""
@@ -92,24 +110,24 @@ class Video:
         stamps = []
         for position in range(0, self._bytes, max(self._bytes // _PROBES, _SCANNED_BYTES // 16)):
             with suppress(av.FFmpegError, StopIteration):
-                self.container.seek(position, unsupported_byte_offset=True)
-                stamps.append(next(p.dts for p in self.container.demux(self.stream) if p.dts is not None))
-        steps = [(later - earlier) * float(self.stream.time_base or 0) for earlier, later in pairwise(stamps)]
+                self._container.seek(position, unsupported_byte_offset=True)
+                stamps.append(next(p.dts for p in self._container.demux(self._stream) if p.dts is not None))
+        steps = [(later - earlier) * float(self._stream.time_base or 0) for earlier, later in pairwise(stamps)]
         return bool(steps) and min(steps) > 0 and max(steps) < 2 * median(steps) + JOIN_SECONDS
 
     def _packets(self, on_packet: Callable[[], None]) -> Iterator[VideoPacket]:
         try:
-            for packet in self.container.demux():
+            for packet in self._container.demux():
                 on_packet()
                 if packet.pts is not None:
                     end = (packet.pts + (packet.duration or 0)) * packet.time_base.numerator
                     self._end_of_all_tracks = max(self._end_of_all_tracks, end / packet.time_base.denominator)
-                if self.timeline.end > _MAX_SECONDS * SECOND:
+                if self.timeline.end > MAX_VIDEO_SECONDS * SECOND:
                     return
-                if packet.stream is self.stream and packet.size:
+                if packet.stream is self._stream and packet.size:
                     self.progress = min(1.0, max(self.progress, (packet.pos or 0) / self._bytes))
                     yield packet  # type: ignore[misc]
-        except (av.FFmpegError, OSError):
+        except av.FFmpegError:
             self._note_fault()
 
     def _decode(self, packet: "VideoPacket | None") -> Iterator[Frame]:
@@ -124,7 +142,7 @@ class Video:
                 self._note_fault()
             time = max(time, 0.0)
             if self._time is None:
-                self._turn = stated_turn(pixels)
+                self._turn = stated_turn(pixels) if self._turn is None else self._turn
             elif time <= self._time:
                 continue
             self._time = time
@@ -142,57 +160,6 @@ class Video:
         # A recording of a broadcast may well begin in the middle of a group of frames.
         if self._first_fault is None and not (self._time is None and self.timeline.may_have_joins):
             self._first_fault = self._time or 0.0
-
-
-@contextmanager
-def open_video(path: StrPath) -> Iterator[Video | None]:
-    """None for a file that has only sound."""
-    with open_container(path) as (container, file):
-        stream = video_stream(container)
-        yield stream and Video(container, stream, file)
-
-
-def frame_at(path: StrPath, time: float) -> Frame:
-    """The frame that a player shows at this time."""
-    # Seeking is only approximate in many formats, so start ever earlier until the frame is among those read.
-    for lead in (0, 3, 30, None):
-        with open_video(path) as video:
-            if video is None:
-                raise MediaError("it has only sound; name a picture or a video")
-            from_start = lead is None or lead >= time
-            if lead is not None and not from_start and not video.seek(time - lead):
-                continue
-            frames = video.frames(lambda start, until: start - 0.5 <= time < until + 0.5, since=time)
-            if frame := shown_at(frames, time, from_start):
-                return frame
-    raise MediaError("none of its frames can be decoded; restore or convert it")
-
-
-def shown_at(frames: Iterable[Frame], time: float, from_start: bool) -> Frame | None:
-    """Pick from frames in order. None if they begin too late."""
-    shown = None
-    for frame in frames:
-        # Times that were printed are rounded to a millisecond.
-        if frame.time > time + 0.00051:
-            return shown or (frame if from_start else None)
-        shown = frame
-    if shown and time > shown.until + 0.00051:
-        raise MediaError(f"the video ends at {shown.until:.2f} s, before {time:g} s; give an earlier time")
-    return shown
-
-
-def check_length(path: StrPath) -> None:
-    """Refuse a video that is too long. A stated duration counts only if a frame is really that late."""
-    with open_video(path) as video:
-        if video and (stated := (video.container.duration or 0) / SECOND) > _MAX_SECONDS and video.seek(stated):
-            origin = video.timeline.origin / SECOND
-            packets = video.container.demux(video.stream)
-            if any(p.pts is not None and p.pts * p.time_base - origin > _MAX_SECONDS for p in packets):
-                raise MediaError(f"the video is past the limit of {MAX_VIDEO_HOURS} hours; split it")
-
-
-def clock(seconds: float) -> str:
-    return str(timedelta(seconds=int(seconds)))
 
 
 def _from_key_frame(packets: Iterator[tuple[VideoPacket, bool]], time: float) -> Iterator[tuple[VideoPacket, bool]]:

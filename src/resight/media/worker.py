@@ -12,8 +12,10 @@ from resight.errors import MediaError
 from resight.media.files import cause
 from resight.media.messages import Failure, Request, Working, send
 from resight.media.reading import read_media
+from resight.media.sampling import PassingError
 
 _BEAT_SECONDS = 0.1
+_QUICK_PIXELS = 4_000_000
 
 
 def serve() -> NoReturn:
@@ -39,9 +41,9 @@ def _listen(requests: SimpleQueue[Request]) -> None:
 def _answer(request: Request, answers: IO[bytes]) -> None:
     last_beat = time.monotonic()
 
-    def working(pixels: int = 0) -> None:
+    def working(pixels: int) -> None:
         nonlocal last_beat
-        if pixels or time.monotonic() - last_beat > _BEAT_SECONDS:
+        if pixels > _QUICK_PIXELS or time.monotonic() - last_beat > _BEAT_SECONDS:
             send(answers, Working(pixels))
             last_beat = time.monotonic()
 
@@ -49,8 +51,8 @@ def _answer(request: Request, answers: IO[bytes]) -> None:
         for item in read_media(request.path, request.photo_pixels, request.video_pixels, working):
             send(answers, item)
     except MediaError as error:
-        send(answers, Failure(str(error)))
+        send(answers, Failure(str(error), isinstance(error, PassingError)))
     except MemoryError:
-        send(answers, Failure("there is not enough memory to decode it; close other programs or make a smaller copy"))
+        send(answers, Failure("memory ran out; close other programs or make a smaller copy", may_pass=True))
     except Exception as error:
         send(answers, Failure(f"the decoder failed on it ({cause(error)}); restore or convert it"))

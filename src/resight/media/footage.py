@@ -1,0 +1,79 @@
+"""Reading a video or an animation into samples and facts."""
+
+from collections.abc import Callable, Generator, Iterable, Iterator
+from dataclasses import replace
+
+from PIL.ImageFile import ImageFile
+
+from resight.errors import MediaError
+from resight.example import StrPath
+from resight.media.animations import animation_frames
+from resight.media.container import (
+    capture_time,
+    check_length,
+    check_sound,
+    first_timecode,
+    frame_rate,
+    open_container,
+    video_stream,
+)
+from resight.media.frames import Converter, Frame
+from resight.media.sampler import INTERVAL, choose_frames, spans_tick
+from resight.media.sampling import Facts, Sample, Tally
+from resight.media.timeline import SECOND
+from resight.media.video import NO_FRAMES, Video
+from resight.options import Kind
+
+# Where every frame stands alone, as in ProRes, none would be left between samples to find cuts with.
+_LOOK_INTERVAL = INTERVAL / 5
+_CHEAP_PIXELS = 500_000
+
+
+def read_video(path: StrPath, max_pixels: int, working: Callable[[], None]) -> Iterator[Sample | Facts]:
+    with open_container(path) as (container, file):
+        stream = video_stream(container)
+        if stream is None:
+            check_sound(container)
+            yield Facts(None, captured=capture_time(container))
+            return
+        check_length(path, container)
+        video = Video(container, stream, file)
+
+        def need(time: float, until: float) -> bool:
+            if video.frames_stand_alone:
+                return stream.width * stream.height < _CHEAP_PIXELS or spans_tick(time, until, _LOOK_INTERVAL)
+            return spans_tick(time, until)
+
+        tally = yield from _samples(video.frames(need, working), max_pixels, lambda: video.progress)
+        yield replace(
+            tally.facts(video.timeline.end / SECOND),
+            captured=capture_time(container),
+            frame_rate=frame_rate(stream),
+            first_timecode=first_timecode(container),
+            damage=video.damage(),
+        )
+
+
+def read_animation(image: ImageFile, max_pixels: int, working: Callable[[], None]) -> Iterator[Sample | Facts]:
+    end, count = 0.0, getattr(image, "n_frames", 1)
+
+    def frames() -> Iterator[Frame]:
+        nonlocal end
+        for frame in animation_frames(image):
+            working()
+            end = frame.until
+            yield frame
+
+    tally = yield from _samples(frames(), max_pixels, lambda: (image.tell() + 1) / count)
+    yield tally.facts(end)
+
+
+def _samples(frames: Iterable[Frame], max_pixels: int, progress: Callable[[], float]) -> Generator[Sample, None, Tally]:
+    converter, tally = Converter(), Tally()
+    for frame, shot, start in choose_frames(frames, converter):
+        sample = Sample(converter.picture(frame, max_pixels), frame.time, shot, progress(), Kind.VIDEO, start)
+        tally.add(sample)
+        yield sample
+    if not tally:
+        raise MediaError(NO_FRAMES)
+    return tally

@@ -1,0 +1,59 @@
+"""Finding the frame that a player shows at a given time, without decoding all that comes before."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import chain
+
+from resight.errors import MediaError
+from resight.example import StrPath
+from resight.media.container import check_sound, open_container, video_stream
+from resight.media.frames import Frame
+from resight.media.video import NO_FRAMES, Video
+
+# Printed times are rounded to a millisecond, and must still name their frame.
+_ROUNDING = 0.00051
+# Seeking is only approximate in many formats, so it is tried ever earlier.
+_LEADS = (0, 3, 30)
+
+
+def frame_at(path: StrPath, time: float | None) -> Frame:
+    if time is None:
+        with _open_video(path):
+            raise MediaError("it is a video; give the time of the frame that you mean")
+
+    def need(start: float, until: float) -> bool:
+        return start - 0.5 <= time < until + 0.5
+
+    for lead in _LEADS:
+        with _open_video(path) as video:
+            if lead >= time or not video.seek(time - lead):
+                break
+            frames = video.frames(need, since=time)
+            if (first := next(frames, None)) and first.time <= time + _ROUNDING:
+                return shown_at(chain([first], frames), time)
+    with _open_video(path) as video:
+        return shown_at(video.frames(need, since=time), time)
+
+
+def shown_at(frames: Iterable[Frame], time: float) -> Frame:
+    """Pick from frames in order. The first also stands for any time before it."""
+    shown = None
+    for frame in frames:
+        if frame.time > time + _ROUNDING:
+            return shown or frame
+        shown = frame
+    if shown is None:
+        raise MediaError(NO_FRAMES)
+    if time > shown.until + _ROUNDING:
+        raise MediaError(f"the video ends at {shown.until:.2f} s, before {time:g} s; give an earlier time")
+    return shown
+
+
+@contextmanager
+def _open_video(path: StrPath) -> Iterator[Video]:
+    with open_container(path) as (container, file):
+        stream = video_stream(container)
+        if stream is None:
+            check_sound(container)
+            raise MediaError("it has only sound; name a picture or a video")
+        yield Video(container, stream, file)
