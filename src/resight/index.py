@@ -102,6 +102,7 @@ class Index:
         """What adding `paths` to the index at `path`, which need not exist, would take. Nothing is written."""
         from resight.indexing.encoder import Encoder
         from resight.indexing.estimate import estimate
+        from resight.indexing.presence import Presence
         from resight.indexing.survey import survey
         from resight.vocabulary.tree import Vocabulary
 
@@ -117,7 +118,7 @@ class Index:
             catalog, words = Catalog.blank(folder), _load_vocabulary(vocabulary)
             fixed_bytes = len(words.to_bytes())
         with closing(catalog):
-            found = survey(catalog, roots, walk(roots, folder), retry=retry)
+            found = survey(catalog, roots, walk(roots, folder), Presence(folder), retry=retry)
         return estimate(found, Encoder(words, _choice(Detail, detail or Detail.NORMAL)), fixed_bytes)
 
     def search(

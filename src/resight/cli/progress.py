@@ -1,6 +1,6 @@
 """Showing how indexing goes: a bar on a terminal, and now and then a plain line elsewhere."""
 
-import time
+from time import monotonic
 from typing import Self
 
 from rich import progress as bars
@@ -24,7 +24,7 @@ class ProgressDisplay:
         )
         self._task = self._bar.add_task("", total=1)
         self._is_terminal = console.is_interactive
-        self._last_line = time.monotonic()
+        self._last_line = monotonic()
         # When the first work was done, and how much: rates leave out walking and compiling.
         self._first: tuple[float, Progress] | None = None
         self._problems_said = 0
@@ -42,7 +42,7 @@ class ProgressDisplay:
         for problem in progress.report.problems[self._problems_said :]:
             say(f"{problem.path}: {problem.reason}")
         self._problems_said = len(progress.report.problems)
-        now = time.monotonic()
+        now = monotonic()
         line = self._in_words(progress, now)
         if self._is_terminal:
             self._bar.update(self._task, completed=progress.share, description=line, refresh=True)
@@ -63,5 +63,5 @@ class ProgressDisplay:
                 parts.append(f"{(progress.done - first.done) / elapsed:,.1f} files/s")
             if progress.video_seconds:
                 parts.append(f"video at {(progress.video_seconds - first.video_seconds) / elapsed:,.0f}x")
-            parts.append(f"{clock(elapsed * (1 - progress.share) / (progress.share - first.share))} left")
+            parts.append(f"{clock(round(elapsed * (1 - progress.share) / (progress.share - first.share)))} left")
         return ", ".join(parts)

@@ -21,7 +21,7 @@ from resight.indexing.survey import Job
 from resight.indexing.walking import Stamp
 from resight.media.decoder import Decoder
 from resight.media.files import cause
-from resight.media.sampling import Facts, Sample
+from resight.media.sampling import Facts, PassingError, Sample
 from resight.options import Kind
 from resight.store.segment import Passage
 
@@ -161,7 +161,7 @@ class Pipeline:
             try:
                 outcome = Done(job, digest, None if digest in self._known else self._extract(job, digest, decoder))
             except MediaError as error:
-                outcome = Failed(job, str(error), may_pass=False)
+                outcome = Failed(job, str(error), may_pass=isinstance(error, PassingError))
             if not _is_as_found(job):
                 outcome = Failed(job, "it changed while it was being read; index it again", may_pass=True)
             self._emit(outcome)

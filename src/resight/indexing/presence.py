@@ -1,9 +1,10 @@
 """Telling a file that is gone from one whose drive is unplugged."""
 
 import os
+from functools import cache
 from pathlib import Path
 
-from resight.indexing.walking import Stamp
+from resight.indexing.walking import Found, Stamp
 from resight.store.rows import FileRow
 
 
@@ -14,15 +15,20 @@ class Presence:
         self._index = Path(os.path.realpath(index))
         # Whether each entry may be a file; None for a folder that cannot be listed.
         self._listings: dict[Path, dict[str, bool] | None] = {}
+        self._resolve = cache(lambda folder: Path(os.path.realpath(folder)))
 
     def is_gone(self, row: FileRow) -> bool:
         """The file's drive is there, and the file is not."""
         return self.is_absent(row) and self._is_online(Path(row.volume))
 
-    def has_moved(self, row: FileRow, to: Stamp) -> bool:
-        """Whether the row's file, rather than a copy of it, is the one that now has this stamp."""
+    def has_left(self, row: FileRow) -> bool:
+        return self.is_absent(row) or self._forwarded(row) is not None
+
+    def has_moved(self, row: FileRow, found: Found) -> bool:
+        """Whether the row's file, which has left, is the one that was found, rather than a copy of it."""
         if not self.is_absent(row):
-            return False
+            return self._forwarded(row) == Path(found.path)
+        to = found.stamp
         if self._is_online(Path(row.volume)):
             return True
         if (row.inode, row.modified) != (to.inode, to.modified):
@@ -40,6 +46,13 @@ class Presence:
             folder /= subfolder
         listing = self._listing(folder)
         return listing is not None and not listing.get(name, False)
+
+    def _forwarded(self, row: FileRow) -> Path | None:
+        """The file's real path, where a folder above it has moved and left a link behind."""
+        path = Path(row.path)
+        folder = self._resolve(path.parent)
+        was_linked = row.volume != row.root and Path(row.volume).is_relative_to(row.root)
+        return None if folder == path.parent or was_linked else folder / path.name
 
     def _is_online(self, volume: Path) -> bool:
         """An empty folder is what a mount point looks like without its drive."""

@@ -38,7 +38,7 @@ class Recorder:
         self._report = report
         self._unfinished: dict[Job, _Unfinished] = {}
         # For each content, those of its files that are no longer where they were.
-        self._absent: dict[int, list[FileRow]] = {}
+        self._left: dict[int, list[FileRow]] = {}
 
     def record(self, event: Event) -> None:
         if isinstance(event, Piece):
@@ -70,8 +70,8 @@ class Recorder:
         if piece.job not in self._unfinished:
             self._unfinished[piece.job] = _Unfinished(self._writer.begin_content())
         unfinished = self._unfinished[piece.job]
-        if error := piece.passage.exception():
-            unfinished.error = f"its features could not be computed ({cause(Exception(repr(error)))}); try again"
+        if isinstance(error := piece.passage.exception(), Exception):
+            unfinished.error = f"its features could not be computed ({type(error).__name__}: {cause(error)}); try again"
             return
         tiebreak = xxh3_64_intdigest(piece.digest.encode(), seed=unfinished.passages) >> 1
         place = Place(unfinished.content, piece.shot, *piece.size, piece.kind == Kind.VIDEO, tiebreak)
@@ -98,7 +98,7 @@ class Recorder:
         for copy in self._catalog.rows(FileRow, "content = (SELECT id FROM contents WHERE digest = ?)", done.digest):
             self._catalog.put(copy._replace(content=content.id, problem=content.damage))
         self._writer.finish_content(content)
-        self._list(done.job, content)
+        self._list(done.job, content, Status.UNAVAILABLE if facts.may_pass else Status.INDEXED)
         self._report.extracted += 1
 
     def _link(self, done: Done) -> None:
@@ -117,22 +117,22 @@ class Recorder:
             self._report.moved += 1
         else:
             self._report.copies += 1
-        self._list(job, contents[0])
+        self._list(job, contents[0], Status.INDEXED)
 
     def _take_origin(self, job: Job, content: int) -> FileRow | None:
         """The file that was moved here, if any was."""
-        if content not in self._absent:
+        if content not in self._left:
             rows = self._catalog.rows(FileRow, "content = ?", content)
-            self._absent[content] = [row for row in rows if self._presence.is_absent(row)]
-        rows, stamp = self._absent[content], job.found.stamp
+            self._left[content] = [row for row in rows if self._presence.has_left(row)]
+        rows, stamp = self._left[content], job.found.stamp
         likeliest = sorted(rows, key=lambda row: (row.inode != stamp.inode, row.name != job.name))
-        origin = next((row for row in likeliest if self._presence.has_moved(row, stamp)), None)
+        origin = next((row for row in likeliest if self._presence.has_moved(row, job.found)), None)
         if origin:
             rows.remove(origin)
         return origin
 
-    def _list(self, job: Job, content: ContentRow) -> None:
-        row = _row(job, Status.INDEXED)
+    def _list(self, job: Job, content: ContentRow, status: Status) -> None:
+        row = _row(job, status)
         self._catalog.put(row._replace(content=content.id, problem=content.damage, day=content.captured_day or row.day))
         if content.damage:
             self._report.problems.append(Problem(Path(row.path), f"indexed in part: {content.damage}"))

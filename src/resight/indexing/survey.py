@@ -1,11 +1,13 @@
 """Comparing the files on disk with the catalog. It reads both, and changes neither."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 
-from resight.indexing.walking import Found, Stamp
+from resight.indexing.presence import Presence
+from resight.indexing.walking import Found, look_at
 from resight.media.recognise import is_media
 from resight.store.catalog import Catalog
 from resight.store.ids import file_id, is_id_taken
@@ -33,16 +35,12 @@ class Survey:
     earlier_problems: int = 0
 
 
-def stamp_of(row: FileRow) -> Stamp:
-    return Stamp(row.size, row.modified, row.changed, row.device, row.inode)
-
-
-def survey(catalog: Catalog, roots: list[Path], files: Iterable[Found], *, retry: bool = False) -> Survey:
+def survey(catalog: Catalog, roots: list[Path], files: Iterable[Found], presence: Presence, *, retry: bool) -> Survey:
     """Ids are given out here, in the order of the walk, so that they do not depend on which file is read first."""
     result = Survey()
     rows = {row.path: row for root in roots for row in catalog.files_under(str(root), os.sep)}
     promised: set[str] = set()
-    for found in files:
+    for found in chain(files, _bypassed(rows, presence)):
         row = rows.pop(found.path, None)
         if row and _is_settled(row, found, retry):
             result.unchanged += row.status == Status.INDEXED
@@ -60,7 +58,17 @@ def survey(catalog: Catalog, roots: list[Path], files: Iterable[Found], *, retry
     return result
 
 
+def _bypassed(rows: dict[str, FileRow], presence: Presence) -> Iterator[Found]:
+    """Files that have changed where the walk did not come, such as behind a second link to a folder."""
+    for row in list(rows.values()):
+        if row.content is not None and not presence.is_absent(row):
+            for found in look_at(row.path, row.name, row.volume):
+                if not found.error and (found.stamp.size, found.stamp.modified) != (row.size, row.modified):
+                    yield found
+
+
 def _is_settled(row: FileRow, found: Found, retry: bool) -> bool:
-    if row.status == Status.UNAVAILABLE or (retry and row.status != Status.INDEXED) or (retry and row.problem):
+    if row.status == Status.UNAVAILABLE or (retry and (row.problem or row.content is None)):
         return False
-    return stamp_of(row).version == found.stamp.version
+    # The device and the inode may differ each time that a drive is plugged in.
+    return (row.size, row.modified, row.changed) == (found.stamp.size, found.stamp.modified, found.stamp.changed)

@@ -18,7 +18,7 @@ from resight.indexing.walking import Found, walk
 from resight.options import Detail
 from resight.store.catalog import decode
 from resight.store.creation import read_vocabulary
-from resight.store.rows import FileRow
+from resight.store.rows import FileRow, Status
 from resight.store.writer import Writer, open_writer
 from resight.vocabulary.tree import Vocabulary
 
@@ -71,7 +71,7 @@ class Update:
         with open_writer(self._folder) as writer:
             recorder = Recorder(writer, self._presence, self._report)
             try:
-                found = survey(writer.catalog, self._roots, self._walk(), retry=self._retry)
+                found = survey(writer.catalog, self._roots, self._walk(), self._presence, retry=self._retry)
                 self._report.unchanged, self._report.audio_only = found.unchanged, found.audio_only
                 self._report.earlier_problems = found.earlier_problems
                 self._work = max(sum(map(_work_of, found.jobs)), 1)
@@ -98,7 +98,12 @@ class Update:
     def _read(self, jobs: list[Job], writer: Writer, recorder: Recorder) -> None:
         vocabulary = Vocabulary.from_bytes(read_vocabulary(self._folder, writer.settings))
         encoder = Encoder(vocabulary, Detail(writer.settings.detail))
-        digests = writer.catalog.execute("SELECT digest FROM contents WHERE damage IS NULL OR NOT ?", self._retry)
+        digests = writer.catalog.execute(
+            """SELECT digest FROM contents WHERE damage IS NULL
+            OR NOT (? OR id IN (SELECT content FROM files WHERE status = ? AND content IS NOT NULL))""",
+            self._retry,
+            Status.UNAVAILABLE,
+        )
         # The share of each unfinished file, and the seconds of it, that have been counted.
         counted: dict[Job, tuple[float, float]] = {}
         last_commit = time.monotonic()

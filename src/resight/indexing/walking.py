@@ -35,11 +35,6 @@ class Stamp(NamedTuple):
         numbers = (status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_dev, status.st_ino)
         return cls._make((number + 2**63) % 2**64 - 2**63 for number in numbers)  # SQLite's range
 
-    @property
-    def version(self) -> tuple[int, int, int]:
-        """The part that stays the same when a drive is plugged in again."""
-        return self.size, self.modified, self.changed
-
 
 @dataclass(frozen=True, slots=True)
 class Found:
@@ -60,6 +55,8 @@ class _Folder(NamedTuple):
     prefix: str
     volume: str
     device: int
+    # The real paths of the indexed folder, and of the links that were followed from it.
+    trail: tuple[Path, ...]
 
 
 def resolve_roots(paths: Iterable[StrPath], index: Path) -> list[Path]:
@@ -83,29 +80,27 @@ def resolve_roots(paths: Iterable[StrPath], index: Path) -> list[Path]:
 
 def walk(roots: list[Path], index: Path) -> Iterator[Found]:
     """Each file once, in a fixed order. Links to folders come last, so that a file is known by its real path."""
-    walker = _Walker(roots, index)
+    walker = _Walker(index)
     for root in roots:
         if root.is_dir():
-            yield from walker.descend(_Folder(str(root), "", str(root), root.stat().st_dev))
+            yield from walker.descend(_Folder(str(root), "", str(root), root.stat().st_dev, (root,)))
         elif str(root.parent) not in walker.listed:
-            yield from _look_at(str(root), root.name, str(root.parent))
+            yield from look_at(str(root), root.name, str(root.parent))
     while walker.links:
         yield from walker.descend(walker.links.popleft())
 
 
 class _Walker:
-    def __init__(self, roots: list[Path], index: Path) -> None:
+    def __init__(self, index: Path) -> None:
         self.listed: set[str] = set()
         self.links: deque[_Folder] = deque()
-        self._visited = {os.path.realpath(index)}
-        # A link that leads up out of an indexed folder is a loop, not a request for all that lies beside it.
-        self._above = {str(parent) for root in roots for parent in root.parents}
+        self._visited = {Path(os.path.realpath(index))}
 
     def descend(self, top: _Folder) -> Iterator[Found]:
-        stack = [(top, os.path.realpath(top.path))]
+        stack = [(top, top.trail[-1])]
         while stack:
             folder, real_path = stack.pop()
-            if real_path in self._visited or (folder.prefix and real_path in self._above):
+            if real_path in self._visited:
                 continue
             self._visited.add(real_path)
             try:
@@ -120,17 +115,23 @@ class _Walker:
             subfolders = []
             for entry in entries:
                 if not _is_folder(entry):
-                    yield from _look_at(entry.path, folder.prefix + entry.name, volume)
+                    yield from look_at(entry.path, folder.prefix + entry.name, volume)
                 elif not _LITTER_FOLDER.fullmatch(entry.name):
-                    subfolder = _Folder(entry.path, f"{folder.prefix}{entry.name}/", volume, device)
-                    if entry.is_symlink():
-                        self.links.append(subfolder._replace(volume=entry.path))
-                    else:
-                        subfolders.append((subfolder, str(Path(real_path, entry.name))))
+                    subfolder = _Folder(entry.path, f"{folder.prefix}{entry.name}/", volume, device, folder.trail)
+                    target = Path(entry.path).resolve()
+                    if target == real_path / entry.name:
+                        subfolders.append((subfolder, target))
+                    else:  # a link, or a junction on Windows
+                        self._note_link(subfolder, target)
             stack.extend(reversed(subfolders))
 
+    def _note_link(self, link: _Folder, target: Path) -> None:
+        # A link that leads back up is a loop, not a request for all that lies beside the indexed folder.
+        if not any(folder.is_relative_to(target) for folder in link.trail):
+            self.links.append(link._replace(volume=link.path, trail=(*link.trail, target)))
 
-def _look_at(path: str, name: str, volume: str) -> Iterator[Found]:
+
+def look_at(path: str, name: str, volume: str) -> Iterator[Found]:
     """Pipes, sockets and devices are passed over."""
     try:
         status = os.stat(path)  # noqa: PTH116, since a Path for each file doubles the time of a walk

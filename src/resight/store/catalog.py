@@ -31,6 +31,7 @@ _INDEXES = """
     CREATE INDEX files_by_content ON files (content);
     CREATE UNIQUE INDEX contents_by_id ON contents (id);
     CREATE UNIQUE INDEX contents_by_digest ON contents (digest);
+    CREATE UNIQUE INDEX segments_by_number ON segments (number);
 """
 _SIGNS_OF_DAMAGE = {sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CONSTRAINT}
 
@@ -111,9 +112,9 @@ class Catalog:
     def get(self, kind: type[Row], key: object) -> Row | None:
         return next(iter(self.rows(kind, f"{kind._fields[0]} = ?", key)), None)
 
-    def one(self, kind: type[Row], where: str = "1", *parameters: object) -> Row:
-        """A row that a sound catalog has."""
-        found = self.rows(kind, where, *parameters)
+    def one(self, kind: type[Row]) -> Row:
+        """The row of a table that has only one."""
+        found = self.rows(kind)
         if len(found) != 1:
             raise damaged(self.path, f"a row of table {TABLES[kind]} is missing or doubled")
         return found[0]

@@ -49,8 +49,7 @@ def move_rows(catalog: Catalog, rows: list[FileRow], source: Path, target: Path)
 
 def _moved(row: FileRow, source: Path, target: Path) -> FileRow:
     path = target / Path(row.path).relative_to(source)
-    root = Path(row.path).parents[row.name.count("/")]
-    root, volume = (_follow(folder, source, target, path) for folder in (root, Path(row.volume)))
+    root, volume = (_follow(Path(folder), source, target, path) for folder in (row.root, row.volume))
     return row._replace(path=str(path), name=path.relative_to(root).as_posix(), volume=str(volume))
 
 

@@ -1,6 +1,5 @@
 """What an index holds."""
 
-import os
 from collections import Counter
 from contextlib import closing, suppress
 from dataclasses import dataclass
@@ -59,7 +58,7 @@ def describe_index(folder: Path) -> Info:
     files = [row for row in rows if row.content is not None]
     contents = [by_id[row.content] for row in files if row.content in by_id]
     videos = [content for content in contents if content.kind == Kind.VIDEO]
-    roots = Counter(row.path[: -len(row.name)].rstrip(os.sep) or os.sep for row in files)
+    roots = Counter(row.root for row in files)
     return Info(
         path=folder,
         files=len(files),

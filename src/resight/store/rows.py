@@ -1,6 +1,7 @@
 """The rows of the catalog. Each class is one table, and its first field is the key."""
 
 from enum import StrEnum
+from pathlib import Path
 from typing import NamedTuple
 
 
@@ -57,6 +58,11 @@ class FileRow(NamedTuple):
     status: str
     content: int | None = None
     problem: str | None = None
+
+    @property
+    def root(self) -> str:
+        """The folder that its name is relative to."""
+        return str(Path(self.path).parents[self.name.count("/")])
 
 
 class ContentRow(NamedTuple):

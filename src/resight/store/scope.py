@@ -14,36 +14,31 @@ from resight.store.catalog import Catalog, decode
 
 
 class Member(NamedTuple):
-    rowid: int
-    content: int
+    id: str
     # Both with "/", and with accents composed as people type them.
     path: str
     name: str
 
 
-def files_in_scope(catalog: Catalog, scope: Scope) -> dict[int, int]:
-    """The content of each file in the scope, by the file's rowid."""
-    files = dict(
-        catalog.execute(
-            """SELECT files.rowid, content FROM files JOIN contents ON contents.id = content
-            WHERE (?1 IS NULL OR kind = ?1) AND (?2 IS NULL OR day >= ?2) AND (?3 IS NULL OR day <= ?3)""",
-            scope.kind,
-            scope.since and scope.since.toordinal(),
-            scope.until and scope.until.toordinal(),
-        )
+def files_in_scope(catalog: Catalog, scope: Scope) -> dict[str, int]:
+    """The content of each file in the scope, by the file's id."""
+    rows = catalog.execute(
+        """SELECT files.id, content FROM files JOIN contents ON contents.id = content
+        WHERE (?1 IS NULL OR kind = ?1) AND (?2 IS NULL OR day >= ?2) AND (?3 IS NULL OR day <= ?3)""",
+        scope.kind,
+        scope.since and scope.since.toordinal(),
+        scope.until and scope.until.toordinal(),
     )
+    files = {decode(id_): content for id_, content in rows}
     if not scope.within:
         return files
     members = [
-        Member(rowid, content, _plain(decode(path)), _plain(decode(name)))
-        for rowid, content, path, name in catalog.execute("SELECT rowid, content, path, name FROM files")
+        Member(decode(id_), _plain(decode(path)), _plain(decode(name)))
+        for id_, path, name in catalog.execute("SELECT id, path, name FROM files")
     ]
-    return {
-        member.rowid: member.content
-        for pattern in scope.within
-        for member in _matching(pattern, members)
-        if member.rowid in files
-    }
+    patterns = [scope.within] if isinstance(scope.within, str) else scope.within
+    within = {member.id for pattern in patterns for member in _matching(pattern, members)}
+    return {id_: content for id_, content in files.items() if id_ in within}
 
 
 def spellings(path: str | os.PathLike[str]) -> list[str]:
@@ -59,10 +54,10 @@ def spellings(path: str | os.PathLike[str]) -> list[str]:
 
 
 def _matching(pattern: str, members: list[Member]) -> list[Member]:
-    for reading in _readings(os.path.expanduser(pattern), members):  # noqa: PTH111
+    for reading in _readings(os.path.expanduser(pattern), members) if pattern else []:  # noqa: PTH111
         if reading:
             return reading
-    raise InputError(f"no indexed file is in or matches {pattern}; give a folder or a glob that `resight info` covers")
+    raise InputError(f"no indexed file is in or matches '{pattern}'; `resight info` lists the indexed folders")
 
 
 def _readings(pattern: str, members: list[Member]) -> Iterator[list[Member]]:

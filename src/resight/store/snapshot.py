@@ -5,6 +5,7 @@ import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
@@ -27,6 +28,14 @@ class FileRecord:
     id: str
     frame_rate: float | None
     first_timecode: str | None
+
+
+@dataclass(frozen=True)
+class _Listing:
+    """What the catalog says of one content."""
+
+    records: list[FileRecord]
+    shots: list[tuple[float, float]]
 
 
 def shot_id(record: FileRecord, shot: int) -> str:
@@ -66,7 +75,8 @@ class Snapshot:
         self.live.flags.writeable = False
         if self.live.sum() != self.commit.live_passages:
             raise damaged(catalog.path, "its files do not match the segments")
-        self._last_scope: tuple[Scope, dict[int, int], Bools] | None = None
+        self._listings: dict[int, _Listing] = {}
+        self._last_scope: tuple[Scope, dict[str, int], Bools] | None = None
 
     @classmethod
     def latest(cls, folder: Path, earlier: "Snapshot | None" = None) -> "Snapshot":
@@ -93,33 +103,28 @@ class Snapshot:
 
     def files(self, contents: Sequence[int], scope: Scope) -> dict[int, list[FileRecord]]:
         """The files in the scope that have each live content, ordered by path."""
-        in_scope = None if scope == Scope() else self._resolve(scope)[0]
-        records: dict[int, list[FileRecord]] = {}
-        with self._lock:
-            for number in set(map(int, contents)):
-                content = self._catalog.one(ContentRow, "id = ?", number)
-                rowids = self._catalog.execute("SELECT rowid FROM files WHERE content = ? ORDER BY path", number)
-                rows = [
-                    self._catalog.one(FileRow, "rowid = ? AND +content = ?", rowid, number)
-                    for (rowid,) in rowids
-                    if in_scope is None or rowid in in_scope
-                ]
-                records[number] = [
-                    FileRecord(Path(row.path), row.name, row.id, content.frame_rate, content.first_timecode)
-                    for row in rows
-                ]
-        return records
+        listings = self._listings_of(contents)
+        if scope == Scope():
+            return {content: listing.records for content, listing in listings.items()}
+        in_scope = self._resolve(scope)[0]
+        return {
+            content: [record for record in listing.records if record.id in in_scope]
+            for content, listing in listings.items()
+        }
 
     def shot_spans(self, pairs: Sequence[tuple[int, int]]) -> dict[tuple[int, int], tuple[float, float]]:
         """The start and end of each (content, shot). A photo has none, and is left out."""
-        with self._lock:
-            shots = {
-                content: json.loads(self._catalog.one(ContentRow, "id = ?", content).shots)
-                for content in {int(content) for content, _ in pairs}
-            }
-        return {(content, shot): tuple(shots[content][shot]) for content, shot in pairs if shots[content]}
+        listings = self._listings_of([content for content, _ in pairs])
+        return {(content, shot): shots[shot] for content, shot in pairs if (shots := listings[content].shots)}
 
-    def _resolve(self, scope: Scope) -> tuple[dict[int, int], Bools]:
+    def _listings_of(self, contents: Sequence[int]) -> dict[int, _Listing]:
+        wanted = set(map(int, contents))
+        with self._lock:
+            if unknown := [content for content in wanted if content not in self._listings]:
+                self._listings |= _read_listings(self._catalog, unknown)
+            return {content: self._listings[content] for content in wanted}
+
+    def _resolve(self, scope: Scope) -> tuple[dict[str, int], Bools]:
         with self._lock:
             if not self._last_scope or self._last_scope[0] != scope:
                 files = files_in_scope(self._catalog, scope)
@@ -141,3 +146,18 @@ class Snapshot:
 
     def __del__(self) -> None:
         self._catalog.close()
+
+
+def _read_listings(catalog: Catalog, contents: list[int]) -> dict[int, _Listing]:
+    numbers = ",".join(map(str, contents))
+    rows = {row.id: row for row in catalog.rows(ContentRow, f"id IN ({numbers})")}
+    files = catalog.rows(FileRow, f"content IN ({numbers}) ORDER BY path")
+    if not set(contents) == set(rows) == {file.content for file in files}:
+        raise damaged(catalog.path, "its files do not match the segments")
+    listings = {row.id: _Listing([], [(start, end) for start, end in json.loads(row.shots)]) for row in rows.values()}
+    for file in files:
+        row = rows[cast(int, file.content)]
+        listings[row.id].records.append(
+            FileRecord(Path(file.path), file.name, file.id, row.frame_rate, row.first_timecode)
+        )
+    return listings
