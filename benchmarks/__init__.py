@@ -1,0 +1,1 @@
+"""Resight's benchmark: `python -m benchmarks --help`."""

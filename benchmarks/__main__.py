@@ -1,0 +1,83 @@
+"""Measure Resight and its peers, and rewrite the tables of docs/performance.md."""
+
+import argparse
+import compileall
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+import resight
+from benchmarks import report
+from benchmarks.places import DATA, REPOSITORY
+from benchmarks.sections import inputs, large, peers, stages, suites
+from benchmarks.suite import VIDEO
+from benchmarks.timing import RESIGHT, run, timed
+
+DEFAULT_SHARE = 0.15
+
+
+class Section(NamedTuple):
+    measure: Callable[..., str]
+    takes_share: bool = False
+    # Those whose versions matter to this section only.
+    libraries: tuple[str, ...] = ()
+
+
+SECTIONS = {
+    "suites": Section(suites.measure),
+    "peers": Section(peers.measure, takes_share=True, libraries=("pycolmap", "asmk", "faiss-cpu")),
+    "large": Section(large.measure),
+    "inputs": Section(inputs.measure, libraries=("pillow-heif",)),
+    "cold": Section(inputs.measure_cold),
+    "stages": Section(stages.measure, takes_share=True, libraries=("py-spy",)),
+}
+
+
+def main() -> None:
+    arguments = _parse_arguments()
+    _warm_up()
+    for name in arguments.sections or SECTIONS:
+        section, command = SECTIONS[name], f"python -m benchmarks {name}"
+        if section.takes_share:
+            measured, command = timed(section.measure, arguments.share), f"{command} --share {arguments.share:g}"
+        else:
+            measured = timed(section.measure)
+        text = f"{measured.result}\n\n{report.provenance(command, section.libraries)}"
+        print(f"{text}\n\n{name} took {measured.wall:.0f} s.\n", flush=True)
+        if not arguments.print_only:
+            report.rewrite(REPOSITORY / "docs" / "performance.md", name, text)
+
+
+def _parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
+    parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"{', '.join(SECTIONS)} (default: all)")
+    parser.add_argument(
+        "--share",
+        type=float,
+        default=DEFAULT_SHARE,
+        help="the part of each suite that `peers` and `stages` use, up to 1 (default: %(default)s)",
+    )
+    parser.add_argument("--print-only", action="store_true", help="leave docs/performance.md as it is")
+    arguments = parser.parse_args()
+    if unknown := [name for name in arguments.sections if name not in SECTIONS]:
+        parser.error(f"there is no section {unknown[0]}; choose from {', '.join(SECTIONS)}")
+    if not 0 < arguments.share <= 1:
+        parser.error("--share must be above 0 and at most 1")
+    if not DATA.is_dir():
+        sys.exit(f"The benchmark reads its data from {DATA}, which is missing.")
+    return arguments
+
+
+def _warm_up() -> None:
+    """Compile bytecode, as an install does, and the kernels, so that only `cold` pays for them."""
+    compileall.compile_dir(Path(resight.__file__).parent, quiet=1)
+    with tempfile.TemporaryDirectory() as scratch:
+        index = ["--index", f"{scratch}/index"]
+        run(RESIGHT, "index", inputs.PHOTO, VIDEO.collection / VIDEO.names()[0], *index)
+        run(RESIGHT, "search", inputs.SNAPSHOT, *index)
+
+
+if __name__ == "__main__":
+    main()
