@@ -1,5 +1,7 @@
 """The `resight` command."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -13,6 +15,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     # Our own threads fill the cores. BLAS reads these once, when NumPy is imported.
     for variable in _BLAS_THREAD_VARIABLES:
         os.environ.setdefault(variable, "1")
+    # Spares the exit a fifth of a second of collecting what Numba's import made.
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
 

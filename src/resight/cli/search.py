@@ -1,7 +1,9 @@
 """`resight search` and `resight compare`."""
 
+import gc
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -69,7 +71,7 @@ def search(
     for path, suffixes in ((sheet, PICTURE_SUFFIXES), (csv, [".csv"]), (otio, [".otio"])):
         if path is not None:
             check_destination(path, suffixes, examples)
-    with Index.open(index) as opened:
+    with _collector_paused(), Index.open(index) as opened:
         announce_compiling()
         hits = opened.search(examples, top=limit, by=by, scope=Scope(tuple(within or ()), kind, since, until))
     # Before printing, since a reader such as `head` ends the command when it has seen enough.
@@ -77,6 +79,16 @@ def search(
     print(json.dumps({"hits": list(map(hit_record, hits))}) if as_json else report(hits), flush=True)
     if top is None and len(hits) == limit and hits[-1].verified:
         say(f"These are the best {limit}, and there may be more: --all lists every one.")
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Loading Numba makes many objects and little garbage, and collecting would cost a tenth of one search."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
 
 
 def _write_files(

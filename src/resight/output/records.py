@@ -4,7 +4,7 @@ import csv
 import io
 from collections.abc import Sequence
 
-from resight.hit import Hit, Quad
+from resight.hit import Hit
 from resight.output.text import clock, printable
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
@@ -19,8 +19,8 @@ def hit_record(hit: Hit) -> dict[str, object]:
         "score": hit.score,
         "verified": hit.verified,
         "confidence": hit.confidence,
-        "quad": quad_record(hit.quad),
-        "instances": list(map(quad_record, hit.instances)),
+        "quad": hit.quad,
+        "instances": hit.instances,
         "example": hit.example,
         "mirrored": hit.mirrored,
         "time": hit.time,
@@ -28,10 +28,6 @@ def hit_record(hit: Hit) -> dict[str, object]:
         "end": hit.end,
         "timecode": hit.timecode,
     }
-
-
-def quad_record(quad: Quad | None) -> list[list[float]] | None:
-    return None if quad is None else [[round(x, 1), round(y, 1)] for x, y in quad]
 
 
 def spreadsheet(hits: Sequence[Hit]) -> bytes:
