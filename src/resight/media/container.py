@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from itertools import islice
+from types import SimpleNamespace
 from typing import BinaryIO
 
 import av
@@ -34,9 +35,8 @@ _HIGHEST_RATE = 480
 def open_container(path: StrPath) -> Iterator[tuple[InputContainer, BinaryIO]]:
     # FFmpeg gets a file without a name, from which it could guess a format or a pattern of other files.
     with open_file(path) as named, open(named.fileno(), "rb", buffering=0, closefd=False) as file:
-        options = {"protocol_whitelist": "none", "format_whitelist": _FORMATS}
         try:
-            with av.open(file, "r", container_options=options, metadata_errors="ignore") as container:
+            with _open(file) as container:
                 yield container, file
         except (av.FFmpegError, OSError) as error:
             if is_drive_fault(error) and not isinstance(error, av.FFmpegError):
@@ -46,6 +46,16 @@ def open_container(path: StrPath) -> Iterator[tuple[InputContainer, BinaryIO]]:
             raise MediaError(
                 f"it is damaged, or no picture or video in a supported format ({cause(error)}); restore or convert it"
             ) from None
+
+
+def _open(file: BinaryIO) -> InputContainer:
+    options = {"protocol_whitelist": "none", "format_whitelist": _FORMATS}
+    try:
+        return av.open(file, "r", container_options=options, metadata_errors="ignore")
+    except av.FFmpegError:
+        # Where it can seek, FFmpeg gives up a whole fragmented MP4 over one broken fragment.
+        file.seek(0)
+        return av.open(SimpleNamespace(read=file.read), "r", container_options=options, metadata_errors="ignore")
 
 
 def video_stream(container: InputContainer) -> VideoStream | None:
@@ -107,11 +117,14 @@ def _tags(container: InputContainer) -> dict[str, str]:
 
 
 def is_cut_short(file: BinaryIO) -> bool | None:
-    """Whether an MP4, AVI or Matroska file is smaller than its structure says. None for other formats.
+    """Whether an MP4, AVI or Matroska file is smaller than its structure says. None if that does not tell.
 
     FFmpeg just stops at the end of such a file, and a stated duration is too often wrong to go by.
     """
     size = file.seek(0, os.SEEK_END)
+    file.seek(max(0, size - 1024))
+    if not any(file.read(1024)):  # An interrupted copy may have its full size.
+        return None
     position, known = 0, False
     while position < size:
         file.seek(position)

@@ -20,7 +20,6 @@ from resight.media.container import (
 from resight.media.frames import Converter, Frame
 from resight.media.sampler import INTERVAL, choose_frames, spans_tick
 from resight.media.sampling import Facts, Sample, Tally
-from resight.media.timeline import SECOND
 from resight.media.video import NO_FRAMES, Video
 from resight.options import Kind
 
@@ -46,7 +45,7 @@ def read_video(path: StrPath, max_pixels: int, working: Callable[[], None]) -> I
 
         tally = yield from _samples(video.frames(need, working), max_pixels, lambda: video.progress)
         yield replace(
-            tally.facts(video.timeline.end / SECOND),
+            tally.facts(video.end),
             captured=capture_time(container),
             frame_rate=frame_rate(stream),
             first_timecode=first_timecode(container),

@@ -20,7 +20,7 @@ _BLACK = 24
 _SKETCH = (48, 32)
 _BLOCK, _REACH = 8, 4
 # Added to a sketch's contrast, so that noise in a nearly even picture is not blown up.
-_CONTRAST_FLOOR = 3
+_CONTRAST_FLOOR = 1
 
 
 class Look:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image, ImageOps
 from PIL.ImageFile import ImageFile
+from PIL.JpegImagePlugin import JpegImageFile
 
 from resight.arrays import Array, Bools
 from resight.example import StrPath
@@ -85,6 +86,8 @@ def _load(image: ImageFile) -> Array | None:
     """Decode the picture. Returns its samples if they need more than Pillow's 8 bits."""
     file, low_tiles = image.fp, [tile._replace(args=_with_other_byte(tile.args)) for tile in image.tile]
     is_48_bit = image.mode == "RGB" and low_tiles != image.tile
+    if isinstance(image, JpegImageFile):
+        _load_jpeg(image)
     image.load()
     if image.mode in DEEP_MODES:
         return np.asarray(image)
@@ -98,6 +101,21 @@ def _load(image: ImageFile) -> Array | None:
             samples |= np.asarray(low)
             return samples
     return None
+
+
+def _load_jpeg(image: JpegImageFile) -> None:
+    """Some cameras leave out the end marker. Supply it, but refuse a picture that lacks more than that."""
+    read, markers = image.load_read, [b"", b"\xff\xd9"]
+    image.load_read = lambda read_bytes: read(read_bytes) or markers.pop()  # type: ignore[method-assign]
+    try:
+        image.load()
+    finally:
+        del image.load_read  # The cycle would keep the pixels in memory.
+    # The decoder fills in what is missing with mid-grey.
+    if len(markers) == 1 and (
+        "progressive" in image.info or np.all(np.abs(np.array(image.getpixel((-1, -1))) - 128) <= 1)
+    ):
+        raise OSError("it is cut short")
 
 
 def _with_other_byte(arguments: tuple[object, ...] | str | None) -> tuple[object, ...] | str | None:

@@ -26,13 +26,14 @@ def frame_at(path: StrPath, time: float | None) -> Frame:
 
     for lead in _LEADS:
         with _open_video(path) as video:
-            if lead >= time or not video.seek(time - lead):
+            since = time - video.timeline.settling_seconds
+            if lead >= since or not video.seek(since - lead):
                 break
-            frames = video.frames(need, since=time)
-            if (first := next(frames, None)) and first.time <= time + _ROUNDING:
+            frames = video.frames(need, since=since)
+            if (first := next(frames, None)) and first.time <= since + _ROUNDING:
                 return shown_at(chain([first], frames), time)
     with _open_video(path) as video:
-        return shown_at(video.frames(need, since=time), time)
+        return shown_at(video.frames(need, since=max(since, 0)), time)
 
 
 def shown_at(frames: Iterable[Frame], time: float) -> Frame:

@@ -38,6 +38,8 @@ class Timeline:
         self._counts_packets = container.format.name == "avi"
         self._tick = float(stream.time_base or 0) * SECOND
         self._usual_length = SECOND / float(stream.guessed_rate or 25)
+        # Shown this long after the key frame at which decoding starts, a frame has its right time in any file.
+        self.settling_seconds = 8 * self._usual_length / SECOND if stream.codec_context.has_b_frames else 0.0
         # The sorted times of the packets whose frames have not come out yet.
         self._waiting: list[int] = []
 

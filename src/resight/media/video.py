@@ -49,6 +49,7 @@ class Video:
         self._turn: Turn | None = None
         self._is_primed = False
         self._time: float | None = None
+        self._until = 0.0
         self._first_fault: float | None = None
         self._end_of_all_tracks = 0.0
 
@@ -67,16 +68,20 @@ class Video:
             yield from self._decode(packet)
         yield from self._decode(None)
 
+    @property
+    def end(self) -> float:
+        """After the pass, the time up to which there were pictures."""
+        return self.timeline.end / SECOND if self._first_fault is None else self._until
+
     def damage(self) -> str | None:
         """After the pass, what was wrong with the file."""
-        end = self.timeline.end / SECOND
-        if end > MAX_VIDEO_SECONDS:
+        if self.timeline.end / SECOND > MAX_VIDEO_SECONDS:
             return f"only the first {MAX_VIDEO_HOURS} hours, the limit, were read; split the video"
         cut_short = is_cut_short(self._file)
         if cut_short is None and not self.timeline.is_bare and not self.timeline.may_have_joins:
             cut_short = (self._container.duration or 0) / SECOND > self._end_of_all_tracks + 1
         if cut_short:
-            return f"the file is cut short, and was read up to {clock(end)}; restore it from another copy"
+            return f"the file is cut short, and was read up to {clock(self.end)}; restore it from another copy"
         if self._first_fault is not None:
             return f"frames are damaged, first near {clock(self._first_fault)}; restore the file from another copy"
         return None
@@ -88,7 +93,7 @@ class Video:
         if self.timeline.is_bare or (self.timeline.may_have_joins and not self._is_one_recording()):
             return False
         try:
-            ticks = (time + self.timeline.origin / SECOND) / float(self._stream.time_base or 1)
+            ticks = (min(time, MAX_VIDEO_SECONDS) + self.timeline.origin / SECOND) / float(self._stream.time_base or 1)
             self._container.seek(int(ticks), stream=self._stream)
         except av.FFmpegError:
             return False
@@ -145,7 +150,7 @@ class Video:
                 self._turn = stated_turn(pixels) if self._turn is None else self._turn
             elif time <= self._time:
                 continue
-            self._time = time
+            self._time, self._until = time, until
             yield self._frame(pixels, time, until)
 
     def _frame(self, pixels: VideoFrame, time: float, until: float) -> Frame:

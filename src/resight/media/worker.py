@@ -2,7 +2,6 @@
 
 import os
 import pickle
-import sys
 import threading
 import time
 from queue import SimpleQueue
@@ -19,21 +18,23 @@ _QUICK_PIXELS = 4_000_000
 
 
 def serve() -> NoReturn:
-    # Whatever a library prints must not get among the answers.
-    answers = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    # The pipes move out of the libraries' reach: they print, and on Windows touch standard input as they load.
+    questions, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    os.dup2(nowhere, 0)
+    os.dup2(nowhere, 1)
     requests: SimpleQueue[Request] = SimpleQueue()
-    threading.Thread(target=_listen, args=(requests,), daemon=True).start()
+    threading.Thread(target=_listen, args=(questions, requests), daemon=True).start()
     send(answers, Working())
     while True:
         _answer(requests.get(), answers)
 
 
-def _listen(requests: SimpleQueue[Request]) -> None:
+def _listen(questions: IO[bytes], requests: SimpleQueue[Request]) -> None:
     """However the parent ends, its pipe closes. That ends this process, even in the middle of a file."""
     try:
         while True:
-            requests.put(pickle.load(sys.stdin.buffer))
+            requests.put(pickle.load(questions))
     finally:
         os._exit(0)
 
