@@ -39,9 +39,12 @@ def test_a_long_video_spans_commits_and_appears_only_when_whole(index, tmp_path,
     path = clip(tmp_path / "film.mp4", range(2), seconds=PASSAGE_FRAMES // 2 + 1)
     monkeypatch.setattr(writer, "MAX_BUFFER_BYTES", 1)
     seen, merge = [], writer.Writer.merge
-    monkeypatch.setattr(writer.Writer, "merge", lambda self: (merge(self), seen.append(index.info())))
+    monkeypatch.setattr(
+        writer.Writer, "merge", lambda self, **options: (merge(self, **options), seen.append(index.info()))
+    )
     index.add(path)
-    assert [facts.passages for facts in seen[:-1]] == [0] * (len(seen) - 1) and seen[-2].dead_passages >= 4
+    assert [(facts.passages, facts.dead_passages) for facts in seen[:4]] == [(0, 1), (0, 2), (0, 3), (0, 4)]
+    assert seen[-1].segments == 1
 
     *samples, facts = read_media(path, 10**6, 10**6)
     snapshot = Snapshot.latest(index.path)

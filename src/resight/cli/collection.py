@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from resight.store.info import Info
 
 # Strings, because an empty Path would mean the current folder.
-Paths = Annotated[list[str], typer.Argument(metavar="PATH...", help="Folders or files.", show_default=False)]
+Paths = Annotated[list[str], typer.Argument(metavar="PATH", help="Folders or files.", show_default=False)]
 
 
 def index(
@@ -117,7 +117,7 @@ def _open(path: Path) -> "Index":
 
 def _say_report(report: "AddReport", prune: bool) -> None:
     counts = {
-        "exact copies": report.copies,
+        "exact copy" if report.copies == 1 else "exact copies": report.copies,
         "moved": report.moved,
         "unchanged": report.unchanged,
         "audio only": report.audio_only,
@@ -132,8 +132,8 @@ def _say_report(report: "AddReport", prune: bool) -> None:
             "see `resight info`, or give --retry."
         )
     if report.missing:
-        remedy = "their drive seems unplugged, so only `resight remove` drops them" if prune else "--prune drops them"
-        say(f"Kept {counted(report.missing, 'file')} that could not be found; {remedy}.")
+        remedy = "whose drive seems unplugged, use `resight remove`" if prune else "give --prune"
+        say(f"Kept {counted(report.missing, 'file')} that could not be found. To drop such a file, {remedy}.")
 
 
 def _print_estimate(estimate: "Estimate") -> None:

@@ -22,7 +22,8 @@ from resight.store.rows import FileRow, Status
 from resight.store.writer import Writer, open_writer
 from resight.vocabulary.tree import Vocabulary
 
-COMMIT_SECONDS = 30.0
+# The first commits come sooner, so that even a short run that is killed has not worked in vain.
+FIRST_COMMIT_SECONDS, COMMIT_SECONDS = 3.0, 30.0
 PROGRESS_SECONDS = 0.25
 # For the time left: a file's work grows with its bytes, and even the smallest costs as much as so many.
 _BYTES_OF_FIXED_COST = 10**6
@@ -87,6 +88,7 @@ class Update:
             for row in found.unseen:
                 self._account_for(row, writer)
             writer.forget_unused_contents()
+            writer.merge(thorough=True, only_own=True)
             writer.merge()
 
     def _walk(self) -> Iterator[Found]:
@@ -106,7 +108,7 @@ class Update:
         )
         # The share of each unfinished file, and the seconds of it, that have been counted.
         counted: dict[Job, tuple[float, float]] = {}
-        last_commit = time.monotonic()
+        start = last_commit = time.monotonic()
         with closing(Pipeline(jobs, {decode(digest) for (digest,) in digests}, encoder).run()) as events:
             for event in events:
                 self._raise_if_stopped()
@@ -119,7 +121,8 @@ class Update:
                     else:
                         self._done += 1
                     self._work_done += (counted.get(event.job, (1.0,))[0] - share) * _work_of(event.job)
-                if writer.is_full or time.monotonic() - last_commit >= COMMIT_SECONDS:
+                interval = min(max(last_commit - start, FIRST_COMMIT_SECONDS), COMMIT_SECONDS)
+                if writer.is_full or time.monotonic() - last_commit >= interval:
                     writer.merge()
                     last_commit = time.monotonic()
 

@@ -37,8 +37,8 @@ def too_new(path: Path, version: int) -> StoreError:
 
 def unwritable(path: Path, cause: object) -> StoreError:
     return StoreError(
-        f"cannot write {path} ({cause}); the last commit is whole, so check the disk's space and permissions "
-        "and run the command again"
+        f"cannot write {path} ({cause}); check the disk's space and permissions, and run the command again. "
+        "Nothing that was committed is lost."
     )
 
 

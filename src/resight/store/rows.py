@@ -1,7 +1,7 @@
 """The rows of the catalog. Each class is one table, and its first field is the key."""
 
+import os
 from enum import StrEnum
-from pathlib import Path
 from typing import NamedTuple
 
 
@@ -62,7 +62,7 @@ class FileRow(NamedTuple):
     @property
     def root(self) -> str:
         """The folder that its name is relative to."""
-        return str(Path(self.path).parents[self.name.count("/")])
+        return os.path.dirname(self.path[: -len(self.name)])  # noqa: PTH120, since a Path for each row is slow
 
 
 class ContentRow(NamedTuple):

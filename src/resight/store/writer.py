@@ -37,6 +37,7 @@ class Writer:
         self.settings = catalog.one(Settings)
         commit = catalog.one(Commit)
         self._next_content, self._next_segment = commit.next_content, commit.next_segment
+        self._first_own = commit.next_segment
         self._unfinished: set[int] = set()
         self._buffer: list[Entry] = []
         self._buffer_bytes = 0
@@ -81,13 +82,13 @@ class Writer:
         self._committed_changes = self._changes()
         self._sweep()
 
-    def merge(self, *, thorough: bool = False) -> None:
-        """Commit, then merge what is due. Each merge is a commit of its own."""
+    def merge(self, *, thorough: bool = False, only_own: bool = False) -> None:
+        """Commit, then merge what is due, among all segments or those of this writer. Each merge is a commit."""
         self.commit()
         finished = [content for (content,) in self.catalog.execute("SELECT id FROM contents")]
         wanted = np.zeros(self._next_content, bool)
         wanted[[*finished, *self._unfinished]] = True
-        while group := next_merge(self._usages(wanted), thorough=thorough):
+        while group := next_merge(self._usages(wanted, self._first_own if only_own else 0), thorough=thorough):
             if entries := [entry for row in group for entry in self._wanted_entries(row, wanted)]:
                 self._write(entries)
             del entries  # Windows cannot delete a file that is mapped.
@@ -100,8 +101,9 @@ class Writer:
         for statement in ("COMMIT", "VACUUM", "BEGIN"):
             self.catalog.execute(statement)
 
-    def _usages(self, wanted: Array) -> list[Usage]:
-        return [Usage(row, int(wanted[read_contents(self.folder, row)].sum())) for row in self.catalog.rows(SegmentRow)]
+    def _usages(self, wanted: Array, first: int) -> list[Usage]:
+        rows = self.catalog.rows(SegmentRow, "number >= ?", first)
+        return [Usage(row, int(wanted[read_contents(self.folder, row)].sum())) for row in rows]
 
     def _wanted_entries(self, row: SegmentRow, wanted: Array) -> list[Entry]:
         entries = read_segment(self.folder, row, self.settings.word_count).entries()
