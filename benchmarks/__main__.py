@@ -77,6 +77,8 @@ def _warm_up() -> None:
         index = ["--index", f"{scratch}/index"]
         run(RESIGHT, "index", inputs.PHOTO, VIDEO.collection / VIDEO.names()[0], *index)
         run(RESIGHT, "search", inputs.SNAPSHOT, *index)
+        masked = VIDEO.topics("planted")[0]["examples"][0]
+        run(RESIGHT, "search", VIDEO.folder / masked["image"], "--mask", VIDEO.folder / masked["mask"], *index)
 
 
 if __name__ == "__main__":

@@ -96,6 +96,7 @@ class Suite:
             missing = math.ceil(share * len(files)) - (len(files) - len(others))
             kept.update(generator.sample(others, max(missing, 0)))
         _copy(self.collection, subset.collection, kept)
+        _copy(self.folder, subset.folder, (path.name for path in self.folder.glob("*.truth.json")))
         for name, topics in chosen.items():
             ids = [topic["id"] for topic in topics]
             cut = {topic: {file: g for file, g in grades[name][topic].items() if file in kept} for topic in ids}

@@ -25,7 +25,7 @@ SETTINGS = {
         "aggregate": {},
     },
     "query_ivf": {
-        "quantize": {"multiple_assignment": 5},
+        "quantize": {"multiple_assignment": 3},
         "aggregate": {},
         "search": {"topk": None},
         "similarity": {"similarity_threshold": 0.0, "alpha": 3.0},

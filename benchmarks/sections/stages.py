@@ -3,11 +3,12 @@
 import json
 import tempfile
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
 from benchmarks.report import table
 from benchmarks.suite import PHOTOS, VIDEO, count_examples
-from benchmarks.timing import RESIGHT, SCRIPTS, run
+from benchmarks.timing import RESIGHT, SCRIPTS, run, timed
 
 # A sample belongs to the first stage that has one of its files anywhere on the stack.
 STAGES = {
@@ -32,16 +33,23 @@ def measure(share: float) -> str:
     columns: dict[str, dict[str, float]] = {}
     for whole, unit in ((PHOTOS, "photo"), (VIDEO, "clip")):
         with tempfile.TemporaryDirectory() as scratch:
-            suite, index = whole.subset(share, Path(scratch)), ["--index", f"{scratch}/index"]
+            suite = whole.subset(share, Path(scratch))
             topics, topics_file = suite.topics(*suite.sets()), suite.folder / "all.json"
             topics_file.write_text(json.dumps(topics))
-            indexing = _profile("index", suite.collection, *index)
-            searching = _profile("run", topics_file, *index, "--by", "file", "--format", "jsonl")
-            columns[f"index, ms a {unit}"] = _each(indexing, len(suite.names()))
-            columns[f"search the {unit}s, ms an example"] = _each(searching, count_examples(topics))
+            index = ["index", suite.collection]
+            search = ["run", topics_file, "--by", "file", "--format", "jsonl"]
+            columns[f"index, ms a {unit}"] = _stage_ms(index, suite.folder, len(suite.names()))
+            columns[f"search the {unit}s, ms an example"] = _stage_ms(search, suite.folder, count_examples(topics))
     rows = [[stage, *(f"{ms[stage]:.1f}" if stage in ms else "" for ms in columns.values())] for stage in STAGES]
     total = ["total", *(f"{sum(ms.values()):.1f}" for ms in columns.values())]
     return table([f"at a share of {share:g}", *columns], [*rows, total])
+
+
+def _stage_ms(arguments: Sequence[object], folder: Path, items: int) -> dict[str, float]:
+    """Divide the processor time of a plain run as the samples of a profiled one fall."""
+    seconds = timed(run, RESIGHT, *arguments, "--index", folder / "plain.index").processor
+    samples = _profile(*arguments, "--index", folder / "profiled.index")
+    return {stage: 1e3 * seconds / items * count / samples.total() for stage, count in samples.items()}
 
 
 def _profile(*arguments: object) -> Counter[str]:
@@ -57,7 +65,3 @@ def _profile(*arguments: object) -> Counter[str]:
                 count
             )
     return samples
-
-
-def _each(samples: Counter[str], items: int) -> dict[str, float]:
-    return {stage: 1e3 * count / SAMPLES_A_SECOND / items for stage, count in samples.items()}
