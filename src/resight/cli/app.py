@@ -20,7 +20,8 @@ for command in (
     *(collection.info, collection.check, collection.remove, collection.compact, collection.repoint),
     evaluate.run,
 ):
-    app.command()(command)
+    # Given outright, since the list of commands would otherwise cut a long first line short.
+    app.command(short_help=str(command.__doc__).splitlines()[0])(command)
 app.command("eval")(evaluate.evaluate)
 vocab_app.command()(vocab.train)
 app.add_typer(vocab_app, name="vocab")
@@ -50,7 +51,8 @@ def run(arguments: Sequence[str] | None) -> int:
         return int(status or 0)
     except typer.TyperException as error:
         command = error.ctx.command_path if getattr(error, "ctx", None) else "resight"  # type: ignore[attr-defined]
-        return _fail(f"{error.format_message()} See `{command} --help`.", error.exit_code)
+        cause = error.format_message().replace("Value error, ", "")
+        return _fail(f"{cause} See `{command} --help`.", error.exit_code)
     except ResightError as error:
         return _fail(str(error), 2 if isinstance(error, UsageError) else 1)
     except MemoryError:
