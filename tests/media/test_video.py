@@ -29,6 +29,8 @@ KINDS = {
     "slow.mp4": {"rate": 2},
     "h264.ts": OPEN_GROUPS,
     "h264.m2ts": {},
+    "refresh.ts": {"options": {"intra-refresh": "1", "g": "20"}},
+    "h264.mpg": {},
     "h264.flv": {},
     "h264.avi": {},
     "bare.h264": {},
@@ -256,7 +258,7 @@ def test_a_time_that_names_no_frame(tmp_path, time, reason):
 
 
 @pytest.mark.parametrize(
-    "name", ["h264.mp4", "fragmented.mp4", "vp9.webm", "h264.avi", "mpeg2.mxf", "h264.flv", "mpeg2.mpg"]
+    "name", ["h264.mp4", "fragmented.mp4", "vp9.webm", "h264.avi", "mpeg2.mxf", "h264.flv", "mpeg2.mpg", "h264.ts"]
 )
 @pytest.mark.parametrize("fill", [b"", b"\0"], ids=["cut", "zeros"])
 def test_the_sound_part_of_a_truncated_video_is_kept(tmp_path, name, fill):
@@ -275,10 +277,12 @@ def test_the_sound_part_of_a_truncated_video_is_kept(tmp_path, name, fill):
     assert samples[-1].time < facts.duration < 6
 
 
-def test_damage_in_the_middle_spares_what_follows(tmp_path):
-    path = write_video(tmp_path / "clip.mp4", numbered(200))
+@pytest.mark.parametrize("name", ["clip.mp4", "clip.mkv", "clip.ts"])
+def test_damage_in_the_middle_spares_what_follows(tmp_path, name):
+    path = write_video(tmp_path / name, numbered(200))
     data = bytearray(path.read_bytes())
-    data[len(data) // 2 : len(data) // 2 + 2000] = bytes(2000)
+    third = len(data) // 3
+    data[third : 2 * third] = bytes(third)
     path.write_bytes(data)
     samples, facts = read(path)
     assert "frames are damaged, first near 0:00:0" in facts.damage
@@ -349,3 +353,16 @@ def test_a_failing_drive_is_not_blamed_on_the_file(tmp_path, monkeypatch, name):
     )
     with pytest.raises(PassingError, match="Input/output error"):
         read(tmp_path / name)
+
+
+def test_a_broadcast_that_gains_a_track_is_not_damaged(tmp_path):
+    def prepare(container, _):
+        write_sound(container, "mp2")
+
+    # FFmpeg lists only the tracks that it meets in the first seconds.
+    first = write_video(tmp_path / "1.ts", numbered(500))
+    second = write_video(tmp_path / "2.ts", numbered(25, first=500), prepare=prepare)
+    (tmp_path / "both.ts").write_bytes(first.read_bytes() + second.read_bytes())
+    samples, facts = read(tmp_path / "both.ts")
+    assert facts.damage is None
+    assert number_of(samples[-1].picture) == round(25 * samples[-1].time) > 510

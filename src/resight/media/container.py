@@ -1,6 +1,5 @@
 """Opening a video safely, and what its container states."""
 
-import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -16,6 +15,7 @@ from av.video.stream import VideoStream
 
 from resight.errors import MediaError
 from resight.example import StrPath
+from resight.media.damage import is_cut_short
 from resight.media.files import cause, is_drive_fault, open_file
 from resight.media.limits import MAX_VIDEO_HOURS, MAX_VIDEO_SECONDS
 
@@ -114,42 +114,3 @@ def _tags(container: InputContainer) -> dict[str, str]:
     """The tags of the file and of all its tracks, by names in lower case."""
     sources = [*(stream.metadata for stream in reversed(list(container.streams))), container.metadata]
     return {name.lower(): value for source in sources for name, value in source.items()}
-
-
-def is_cut_short(file: BinaryIO) -> bool | None:
-    """Whether an MP4, AVI or Matroska file is smaller than its structure says. None if that does not tell.
-
-    FFmpeg just stops at the end of such a file, and a stated duration is too often wrong to go by.
-    """
-    size = file.seek(0, os.SEEK_END)
-    file.seek(max(0, size - 1024))
-    if not any(file.read(1024)):  # An interrupted copy may have its full size.
-        return None
-    position, known = 0, False
-    while position < size:
-        file.seek(position)
-        length = _chunk_length(file.read(16))
-        if length is None:
-            break
-        position, known = position + length, True
-    return position > size if known else None
-
-
-_BOXES = b"ftyp styp moov moof mdat mfra sidx free skip wide uuid meta".split()
-
-
-def _chunk_length(header: bytes) -> int | None:
-    """The bytes that a top-level chunk takes, if this is one and it says."""
-    if len(header) < 16:
-        return None
-    if header[4:8] in _BOXES:
-        length = int.from_bytes(header[:4])
-        return (int.from_bytes(header[8:]) if length == 1 else length) or None
-    if header[:4] == b"RIFF" and header[4:8] != b"\xff" * 4:
-        return 8 + int.from_bytes(header[4:8], "little")
-    if header[:4] in (b"\x1a\x45\xdf\xa3", b"\x18\x53\x80\x67"):  # Matroska's header and segment
-        digits = 9 - header[4].bit_length()
-        unknown = 2 ** (7 * digits) - 1
-        length = int.from_bytes(header[4 : 4 + digits]) & unknown
-        return None if length == unknown else 4 + digits + length
-    return None

@@ -43,7 +43,7 @@ def read_video(path: StrPath, max_pixels: int, working: Callable[[], None]) -> I
                 return stream.width * stream.height < _CHEAP_PIXELS or spans_tick(time, until, _LOOK_INTERVAL)
             return spans_tick(time, until)
 
-        tally = yield from _samples(video.frames(need, working), max_pixels, lambda: video.progress)
+        tally = yield from _samples(video.frames(need, working), max_pixels, lambda: video.watch.progress)
         yield replace(
             tally.facts(video.end),
             captured=capture_time(container),

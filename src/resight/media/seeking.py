@@ -12,7 +12,7 @@ from resight.media.video import NO_FRAMES, Video
 
 # Printed times are rounded to a millisecond, and must still name their frame.
 _ROUNDING = 0.00051
-# Seeking is only approximate in many formats, so it is tried ever earlier.
+# Seeks can land late, and a key frame may only begin to rebuild the picture, so ever earlier starts are tried.
 _LEADS = (0, 3, 30)
 
 
@@ -24,16 +24,18 @@ def frame_at(path: StrPath, time: float | None) -> Frame:
     def need(start: float, until: float) -> bool:
         return start - 0.5 <= time < until + 0.5
 
-    for lead in _LEADS:
-        with _open_video(path) as video:
-            since = time - video.timeline.settling_seconds
-            if lead >= since or not video.seek(since - lead):
-                break
-            frames = video.frames(need, since=since)
-            if (first := next(frames, None)) and first.time <= since + _ROUNDING:
-                return shown_at(chain([first], frames), time)
+    # First by seeking, then by passing over packets from the start, and as a last resort by decoding everything.
+    for seeks in (True, False):
+        for lead in _LEADS:
+            with _open_video(path) as video:
+                since = time - video.timeline.settling_seconds - lead
+                if since <= 0 or (seeks and not video.seek(since)):
+                    break
+                frames = video.frames(need, since=since)
+                if (first := next(frames, None)) and first.time <= since + lead + _ROUNDING:
+                    return shown_at(chain([first], frames), time)
     with _open_video(path) as video:
-        return shown_at(video.frames(need, since=max(since, 0)), time)
+        return shown_at(video.frames(need), time)
 
 
 def shown_at(frames: Iterable[Frame], time: float) -> Frame:

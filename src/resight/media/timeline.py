@@ -35,11 +35,15 @@ class Timeline:
         self.has_display_times = False
         # The end of the latest frame.
         self.end = 0
-        self._counts_packets = container.format.name == "avi"
         self._tick = float(stream.time_base or 0) * SECOND
         self._usual_length = SECOND / float(stream.guessed_rate or 25)
+        # AVI has only decoding times. In a program stream, H.264 and HEVC have display times on too few packets.
+        codec = stream.codec_context
+        is_sparse = container.format.name == "mpeg" and codec.name in ("h264", "hevc")
+        self._counts_packets = is_sparse or container.format.name == "avi"
+        self._delay = codec.reorder_depth * self._usual_length if is_sparse else 0.0
         # Shown this long after the key frame at which decoding starts, a frame has its right time in any file.
-        self.settling_seconds = 8 * self._usual_length / SECOND if stream.codec_context.has_b_frames else 0.0
+        self.settling_seconds = 8 * self._usual_length / SECOND if codec.has_b_frames else 0.0
         # The sorted times of the packets whose frames have not come out yet.
         self._waiting: list[int] = []
 
@@ -72,7 +76,7 @@ class Timeline:
         return self.span(time)
 
     def _retimed(self, packets: Iterable[VideoPacket]) -> Iterator[VideoPacket]:
-        shift, end = -float(self.origin), 0.0
+        shift, end = self._delay - self.origin, 0.0
         latest = previous = None
         for packet in packets:
             stamp = packet.dts if self._counts_packets or packet.pts is None else packet.pts

@@ -1,4 +1,4 @@
-"""Decoding a picture track into timed frames, and noticing its damage."""
+"""Decoding a picture track into timed frames."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -13,8 +13,7 @@ from av.container import InputContainer
 from av.video.frame import VideoFrame
 from av.video.stream import VideoStream
 
-from resight.media.container import is_cut_short
-from resight.media.files import clock
+from resight.media.damage import DamageWatch
 from resight.media.frames import Frame, Turn, stated_turn
 from resight.media.limits import MAX_FRAME_MEGAPIXELS, MAX_VIDEO_HOURS, MAX_VIDEO_SECONDS, check_size
 from resight.media.timeline import JOIN_SECONDS, SECOND, Timeline, VideoPacket
@@ -36,9 +35,9 @@ class Video:
 
     def __init__(self, container: InputContainer, stream: VideoStream, file: BinaryIO) -> None:
         check_size(stream.width, stream.height, MAX_FRAME_MEGAPIXELS)
-        self._container, self._stream, self._file = container, stream, file
+        self._container, self._stream = container, stream
         self.timeline = Timeline(stream)
-        self.progress = 0.0
+        self.watch = DamageWatch(container, stream, file)
         self._codec = stream.codec_context
         if CODEC_THREADS > 1:
             self._codec.thread_type, self._codec.thread_count = ThreadType.AUTO, CODEC_THREADS
@@ -50,8 +49,6 @@ class Video:
         self._is_primed = False
         self._time: float | None = None
         self._until = 0.0
-        self._first_fault: float | None = None
-        self._end_of_all_tracks = 0.0
 
     def frames(self, need: Need, on_packet: Callable[[], None] = lambda: None, since: float = 0) -> Iterator[Frame]:
         """Frames in rising order of time. Those that are not needed are left out where no other depends on them."""
@@ -71,20 +68,13 @@ class Video:
     @property
     def end(self) -> float:
         """After the pass, the time up to which there were pictures."""
-        return self.timeline.end / SECOND if self._first_fault is None else self._until
+        return self.timeline.end / SECOND if self.watch.first_fault is None else self._until
 
     def damage(self) -> str | None:
         """After the pass, what was wrong with the file."""
         if self.timeline.end / SECOND > MAX_VIDEO_SECONDS:
             return f"only the first {MAX_VIDEO_HOURS} hours, the limit, were read; split the video"
-        cut_short = is_cut_short(self._file)
-        if cut_short is None and not self.timeline.is_bare and not self.timeline.may_have_joins:
-            cut_short = (self._container.duration or 0) / SECOND > self._end_of_all_tracks + 1
-        if cut_short:
-            return f"the file is cut short, and was read up to {clock(self.end)}; restore it from another copy"
-        if self._first_fault is not None:
-            return f"frames are damaged, first near {clock(self._first_fault)}; restore the file from another copy"
-        return None
+        return self.watch.verdict(self.end)
 
     def seek(self, time: float) -> bool:
         """Go to a key frame near this time, unless only a pass from the start can tell the times in this file."""
@@ -124,16 +114,16 @@ class Video:
         try:
             for packet in self._container.demux():
                 on_packet()
-                if packet.pts is not None:
-                    end = (packet.pts + (packet.duration or 0)) * packet.time_base.numerator
-                    self._end_of_all_tracks = max(self._end_of_all_tracks, end / packet.time_base.denominator)
+                if self.watch.follows_loss(packet):
+                    self.watch.note_fault(self.timeline.end / SECOND)
                 if self.timeline.end > MAX_VIDEO_SECONDS * SECOND:
                     return
                 if packet.stream is self._stream and packet.size:
-                    self.progress = min(1.0, max(self.progress, (packet.pos or 0) / self._bytes))
                     yield packet  # type: ignore[misc]
         except av.FFmpegError:
             self._note_fault()
+        except IndexError:
+            pass  # PyAV, after the last packet, if a track first appeared in the middle of the file.
 
     def _decode(self, packet: "VideoPacket | None") -> Iterator[Frame]:
         try:
@@ -163,8 +153,8 @@ class Video:
 
     def _note_fault(self) -> None:
         # A recording of a broadcast may well begin in the middle of a group of frames.
-        if self._first_fault is None and not (self._time is None and self.timeline.may_have_joins):
-            self._first_fault = self._time or 0.0
+        if self._time is not None or not self.timeline.may_have_joins:
+            self.watch.note_fault(self._time or 0.0)
 
 
 def _from_key_frame(packets: Iterator[tuple[VideoPacket, bool]], time: float) -> Iterator[tuple[VideoPacket, bool]]:
