@@ -3,7 +3,7 @@ from itertools import islice
 import av
 import numpy as np
 import pytest
-from made_media import PIXELS, error, read
+from made_media import PIXELS, error, read, write_video
 
 from resight.media.pictures import read_picture
 from resight.media.recognise import is_media
@@ -69,3 +69,10 @@ def test_a_late_frame_that_depends_on_what_the_first_says_of_its_encoder(shared_
     with av.open(path) as container:
         frame = next(frame for frame in container.decode(video=0) if frame.time == 4)
         assert error(read_still(path, 4, PIXELS).grey, frame.to_ndarray(format="gray", dst_color_range=2)) < 1
+
+
+def test_a_low_frame_rate_does_not_shatter_shots(shared_data, tmp_path):
+    with av.open(shared_data / "footage/bikes.mp4") as container:
+        frames = [frame.to_ndarray(width=160, height=68, format="rgb24") for frame in container.decode(video=0)]
+    path = write_video(tmp_path / "slow.mp4", frames[::3], rate=8, options={"x264-params": "b-adapt=0:b-pyramid=none"})
+    assert len(read(path)[1].shots) == 6

@@ -26,6 +26,8 @@ from resight.options import Kind
 # Where every frame stands alone, as in ProRes, none would be left between samples to find cuts with.
 _LOOK_INTERVAL = INTERVAL / 5
 _CHEAP_PIXELS = 500_000
+# At a low frame rate, skipping frames leaves gaps in which motion looks like a cut.
+_SLOW_FRAME_SECONDS = 0.06
 
 
 def read_video(path: StrPath, max_pixels: int, working: Callable[[], None]) -> Iterator[Sample | Facts]:
@@ -41,7 +43,7 @@ def read_video(path: StrPath, max_pixels: int, working: Callable[[], None]) -> I
         def need(time: float, until: float) -> bool:
             if video.frames_stand_alone:
                 return stream.width * stream.height < _CHEAP_PIXELS or spans_tick(time, until, _LOOK_INTERVAL)
-            return spans_tick(time, until)
+            return spans_tick(time, until) or until - time > _SLOW_FRAME_SECONDS
 
         tally = yield from _samples(video.frames(need, working), max_pixels, lambda: video.watch.progress)
         yield replace(
