@@ -156,8 +156,7 @@ class Index:
         """Merge the segments into as few as can be, and erase all that removed files left."""
         with open_writer(self.path) as writer:
             writer.forget_unused_contents()
-            writer.merge(thorough=True)
-            writer.shrink_catalog()
+            writer.compact()
 
     def info(self) -> Info:
         return describe_index(self.path)

@@ -161,6 +161,7 @@ def test_remove(index, media, command):
     assert (names(index), bytes_of(media)) == (["a.png", "subway/c.png"], before)
     shutil.rmtree(media)
     assert (index.remove(media), names(index), index.info().segments, index.check()) == (2, [], 0, [])
+    assert index.search(photo(media / "a.png", 0)) == []
 
 
 def test_repoint(index, media, tmp_path, command, decoded):

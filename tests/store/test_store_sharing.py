@@ -158,7 +158,7 @@ def test_merges_are_bounded_and_come_to_an_end(segments, thorough):
         for number, (size, count, share) in enumerate(segments)
     ]
     for number in range(100, 101 + 2 * len(usages)):
-        group = next_merge(usages, thorough=thorough)
+        group = next_merge(usages, MAX_SEGMENT_BYTES, thorough=thorough)
         merged = [usage for usage in usages if usage.row in group]
         kept, size = sum(usage.kept for usage in merged), int(sum(usage.kept_bytes for usage in merged))
         assert kept <= MAX_PASSAGES and size <= MAX_SEGMENT_BYTES

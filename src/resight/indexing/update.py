@@ -88,8 +88,7 @@ class Update:
             for row in found.unseen:
                 self._account_for(row, writer)
             writer.forget_unused_contents()
-            writer.merge(thorough=True, only_own=True)
-            writer.merge()
+            writer.merge(last=True)
 
     def _walk(self) -> Iterator[Found]:
         for found in walk(self._roots, self._folder):

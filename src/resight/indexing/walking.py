@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from resight.errors import InputError, UsageError
 from resight.example import StrPath
+from resight.store.layout import CATALOG
 
 # Bins, snapshots and caches of thumbnails. They hold real pictures, but not the collection's.
 _LITTER_FOLDER = re.compile(
@@ -114,6 +115,8 @@ class _Walker:
             volume = folder.volume if device == folder.device else folder.path
             subfolders = []
             for entry in entries:
+                if entry.name == CATALOG:
+                    continue  # of another index: opening it would drop this process's locks on it
                 if not _is_folder(entry):
                     yield from look_at(entry.path, folder.prefix + entry.name, volume)
                 elif not _LITTER_FOLDER.fullmatch(entry.name):

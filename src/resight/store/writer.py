@@ -10,7 +10,7 @@ from resight.arrays import Array
 from resight.store.catalog import Catalog, reading
 from resight.store.layout import SEGMENT_NAME, segment_path, sync_folder
 from resight.store.lock import write_lock
-from resight.store.merging import Usage, next_merge
+from resight.store.merging import MAX_SEGMENT_BYTES, Usage, automatic_limit, next_merge
 from resight.store.rows import Commit, ContentRow, SegmentRow, Settings
 from resight.store.segment import MAX_PASSAGES, Passage
 from resight.store.segment_file import Entry, Place, read_contents, read_segment, size_of, write_segment
@@ -82,24 +82,36 @@ class Writer:
         self._committed_changes = self._changes()
         self._sweep()
 
-    def merge(self, *, thorough: bool = False, only_own: bool = False) -> None:
-        """Commit, then merge what is due, among all segments or those of this writer. Each merge is a commit."""
+    def merge(self, *, last: bool = False) -> None:
+        """Commit, then merge what is due. The last merge of a run also joins the segments that it wrote."""
         self.commit()
+        limit = automatic_limit(sum(row.size for row in self.catalog.rows(SegmentRow)))
+        if last:
+            self._merge(self._first_own, limit, thorough=True)
+        self._merge(0, limit, thorough=False)
+
+    def compact(self) -> None:
+        self.commit()
+        self._merge(0, MAX_SEGMENT_BYTES, thorough=True)
+        self.shrink_catalog()
+
+    def shrink_catalog(self) -> None:
+        self.commit()
+        for statement in ("COMMIT", "VACUUM", "BEGIN"):
+            self.catalog.execute(statement)
+
+    def _merge(self, first: int, limit: int, *, thorough: bool) -> None:
+        """Merge among the segments from number `first` on. Each merge is a commit of its own."""
         finished = [content for (content,) in self.catalog.execute("SELECT id FROM contents")]
         wanted = np.zeros(self._next_content, bool)
         wanted[[*finished, *self._unfinished]] = True
-        while group := next_merge(self._usages(wanted, self._first_own if only_own else 0), thorough=thorough):
+        while group := next_merge(self._usages(wanted, first), limit, thorough=thorough):
             if entries := [entry for row in group for entry in self._wanted_entries(row, wanted)]:
                 self._write(entries)
             del entries  # Windows cannot delete a file that is mapped.
             for row in group:
                 self.catalog.delete(row)
             self.commit()
-
-    def shrink_catalog(self) -> None:
-        self.commit()
-        for statement in ("COMMIT", "VACUUM", "BEGIN"):
-            self.catalog.execute(statement)
 
     def _usages(self, wanted: Array, first: int) -> list[Usage]:
         rows = self.catalog.rows(SegmentRow, "number >= ?", first)
