@@ -15,8 +15,8 @@ from numba.extending import intrinsic
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Serial and free of the GIL: callers spread the work over threads.
-_OPTIONS = {"nogil": True, "fastmath": True, "error_model": "numpy"}
-_INT8, _INT16, _INT32, _INT64 = (ir.IntType(bits) for bits in (8, 16, 32, 64))
+_OPTIONS: dict[str, Any] = {"nogil": True, "fastmath": True, "error_model": "numpy"}
+_INT32, _INT64 = ir.IntType(32), ir.IntType(64)
 _VECTOR_LENGTH = 128
 
 
@@ -28,14 +28,9 @@ def kernel(function: Function) -> Function:
         return cast(Function, numba.njit(**_OPTIONS)(function))
 
 
-def helper(function: Function) -> Function:
-    """Compile a function that only kernels call. It is cached as a part of them."""
-    return cast(Function, numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
-
-
 def leaf(function: Function) -> Function:
-    """A helper that allocates nothing and returns no array, and so needs no reference counting."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False, **_OPTIONS}
+    """Compile a helper of kernels. It allocates nothing and returns no array, which spares it reference counting."""
+    options: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False, **_OPTIONS}
     return cast(Function, numba.njit(**options)(function))
 
 
@@ -88,7 +83,9 @@ def dot_rows(_: Any, left: Any, left_row: Any, right: Any, right_row: Any) -> An
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         wide = ir.VectorType(_INT32, _VECTOR_LENGTH)
-        product = builder.mul(*(builder.sext(row, wide) for row in _int8_operands(context, builder, signature, arguments)))
+        product = builder.mul(
+            *(builder.sext(row, wide) for row in _int8_operands(context, builder, signature, arguments))
+        )
         total = cgutils.get_or_insert_function(
             builder.module, ir.FunctionType(_INT32, [wide]), f"llvm.vector.reduce.add.v{_VECTOR_LENGTH}i32"
         )
@@ -111,11 +108,29 @@ def compare_rows(_: Any, left: Any, left_row: Any, right: Any, right_row: Any) -
 
 
 @_intrinsic
+def prefetch(_: Any, array: Any, position: Any) -> Any:
+    """Start loading the memory at a flat position of a contiguous array. Any position is harmless."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = builder.bitcast(
+            _vector_at(context, builder, signature.args[0], arguments[0], arguments[1], 1), cgutils.voidptr_t
+        )
+        prototype = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT32, _INT32, _INT32])
+        hint = cgutils.get_or_insert_function(builder.module, prototype, "llvm.prefetch.p0")
+        builder.call(hint, [address, _INT32(0), _INT32(3), _INT32(1)])  # for reading, into all caches, data
+        return context.get_dummy_value()
+
+    return types.void(array, types.int64), generate
+
+
+@_intrinsic
 def add_scaled_four(_: Any, target: Any, target_start: Any, source: Any, source_start: Any, factor: Any) -> Any:
     """target[t : t + 4] += factor * source[s : s + 4], at flat positions of contiguous float32 arrays."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        into, out_of = (_vector_at(context, builder, signature.args[i], *arguments[i : i + 2], 4) for i in (0, 2))
+        into, out_of = (
+            _vector_at(context, builder, signature.args[i], arguments[i], arguments[i + 1], 4) for i in (0, 2)
+        )
         factors = ir.VectorType(ir.FloatType(), 4)(ir.Undefined)
         for lane in range(4):
             factors = builder.insert_element(factors, arguments[4], _INT32(lane))

@@ -15,7 +15,9 @@ def histogram(thumbnail: Bytes) -> Floats:
     hsv = cv2.cvtColor(thumbnail, cv2.COLOR_RGB2HSV_FULL).astype(np.float32)
     hue, saturation, value = hsv[..., 0] / 256, np.sqrt(hsv[..., 1] / 256), hsv[..., 2] / 256
     fine = (4 * _BINS[0], 3 * _BINS[1], 3 * _BINS[2])
-    bins = ((hue * fine[0]).astype(int) * fine[1] + (saturation * fine[1]).astype(int)) * fine[2] + (value * fine[2]).astype(int)
+    bins = ((hue * fine[0]).astype(int) * fine[1] + (saturation * fine[1]).astype(int)) * fine[2] + (
+        value * fine[2]
+    ).astype(int)
     weights = np.outer(*(np.hanning(side + 2)[1:-1] + 0.3 for side in hue.shape))
     counts = np.bincount(bins.ravel(), weights.ravel(), np.prod(fine)).reshape(fine)
     pooled = (_pooling(fine[0], _BINS[0], True) @ counts.reshape(fine[0], -1)).reshape(_BINS[0], *fine[1:])
@@ -33,3 +35,8 @@ def _pooling(fine: int, coarse: int, circular: bool) -> Floats:
 def pack_colours(histograms: Sequence[Floats]) -> Bytes:
     """The square roots of the mean histogram: the dot product of two is then their Bhattacharyya coefficient."""
     return np.asarray(np.rint(255 * np.sqrt(np.mean(histograms, axis=0))), np.uint8)
+
+
+def likeness(packed: Bytes, other: Bytes) -> Floats:
+    """From 0 to 1, for each row of packed colours."""
+    return np.asarray(np.einsum("ij,j->i", packed, other, dtype=np.int32) / 255**2, np.float32)

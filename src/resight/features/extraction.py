@@ -24,15 +24,17 @@ class Features:
     descriptors: Floats  # (n, 128)
 
 
-def resize(grey: Bytes, factor: float) -> Bytes:
-    if factor == 1:
-        return grey
-    size = (max(1, round(grey.shape[1] * factor)), max(1, round(grey.shape[0] * factor)))
-    method = cv2.INTER_CUBIC if factor > 1 else cv2.INTER_LINEAR if factor > 0.6 else cv2.INTER_AREA
+def resize(grey: Bytes, across: float, down: float | None = None) -> Bytes:
+    """By one factor, or by one for each direction."""
+    down = down or across
+    size = (max(1, round(grey.shape[1] * across)), max(1, round(grey.shape[0] * down)))
+    # The pyramid's first blur hides what aliasing a slight linear reduction leaves.
+    factor = min(across, down)
+    method = cv2.INTER_CUBIC if factor > 1 else cv2.INTER_LINEAR if factor >= 0.6 else cv2.INTER_AREA
     return np.asarray(cv2.resize(grey, size, interpolation=method), np.uint8)
 
 
-def extract(grey: Bytes, budget: int, mask: Bytes | None = None, rival_share: float = 1.0) -> Features:
+def extract(grey: Bytes, budget: int, mask: Bytes | None = None) -> Features:
     """Describe at most `budget` keypoints of a picture that has its working size, where the mask is non-zero."""
     pyramid = build_pyramid(grey)
     points = detect(pyramid)
@@ -40,7 +42,7 @@ def extract(grey: Bytes, budget: int, mask: Bytes | None = None, rival_share: fl
         points = points[mask[points[:, 1].round().astype(int), points[:, 0].round().astype(int)] > 0]
     if len(points) > budget:
         points = points[np.sort(np.argpartition(-_priorities(points), budget)[:budget])]
-    regions = find_regions(pyramid, points, rival_share)
+    regions = find_regions(pyramid, points)
     descriptors = describe(pyramid, regions)
     regions[:, :2] += 0.5
     regions /= max(grey.shape)

@@ -8,29 +8,26 @@ from resight.kernels import kernel, leaf
 
 # Low on purpose: a budget of points does the choosing. This only keeps out the rounding noise of flat areas.
 MIN_STRENGTH = 1.5
-# The least ratio of the two curvatures. Below it a point slides along an edge.
-MIN_ROUNDNESS = 0.0
 
 
 def detect(pyramid: Pyramid) -> Floats:
     """(points, 4): x, y, sigma and strength, where strength = sigma^4 |Lxx Lyy - Lxy^2|."""
     found = [np.empty((0, 4), np.float32)]
     for number in range(len(pyramid.octaves)):
-        points = _octave_maxima(pyramid.octave(number), FIRST_BLUR, 2 ** (1 / STEPS), MIN_STRENGTH, MIN_ROUNDNESS)
+        points = _octave_maxima(pyramid.octave(number), FIRST_BLUR, 2 ** (1 / STEPS), MIN_STRENGTH)
         points[:, :3] *= 2**number
         found.append(points)
     return np.concatenate(found)
 
 
 @kernel
-def _octave_maxima(levels: Floats, first_blur: float, step: float, min_strength: float, min_roundness: float) -> Floats:
+def _octave_maxima(levels: Floats, first_blur: float, step: float, min_strength: float) -> Floats:
     """Only three rows of responses exist at a time, so that they stay in the processor's cache."""
     level_count, rows, columns = levels.shape
     responses = np.zeros((level_count, 3, columns), np.float32)
     peak_groups = np.zeros(columns // 8 + 1, np.uint64)
     peaks = peak_groups.view(np.uint8)
-    # Maxima cannot touch each other, which bounds their number.
-    points = np.empty(((rows // 2) * (columns // 2) * (level_count // 2), 4), np.float32)
+    points = np.empty((rows * columns // 32 + 1, 4), np.float32)
     count = 0
     for newest in range(1, rows - 1):
         for level in range(level_count):
@@ -39,20 +36,18 @@ def _octave_maxima(levels: Floats, first_blur: float, step: float, min_strength:
         if newest < 3:
             continue
         row = newest - 1
+        while count + level_count * columns > len(points):
+            points = np.concatenate((points, points))
         for level in range(1, level_count - 1):
             _mark_peaks(responses[level], row, np.float32(min_strength), peaks)
             for group in range(len(peak_groups)):
                 if peak_groups[group] == 0:
                     continue
                 for column in range(8 * group, 8 * group + 8):
-                    if (
-                        peaks[column]
-                        and _tops_other_levels(responses, level, row, column)
-                        and _is_round(levels, level, row, column, min_roundness)
-                    ):
+                    if peaks[column] and _tops_other_levels(responses, level, row, column):
                         _interpolate(responses, level, row, column, first_blur, step, points[count])
                         count += 1
-    return points[:count].copy()
+    return points[:count]
 
 
 @leaf
@@ -84,17 +79,6 @@ def _tops_other_levels(responses: Floats, level: int, row: int, column: int) -> 
             if responses[other, (row + dy) % 3, column + dx] >= value:
                 return False
     return True
-
-
-@leaf
-def _is_round(levels: Floats, level: int, row: int, column: int, min_roundness: float) -> bool:
-    """For the eigenvalues' ratio r, |det| / |H|² = r / (1 + r²), which is about r."""
-    twice = 2 * levels[level, row, column]
-    xx = levels[level, row, column - 1] + levels[level, row, column + 1] - twice
-    yy = levels[level, row - 1, column] + levels[level, row + 1, column] - twice
-    xy = (levels[level, row + 1, column + 1] - levels[level, row + 1, column - 1]) / 4
-    xy -= (levels[level, row - 1, column + 1] - levels[level, row - 1, column - 1]) / 4
-    return bool(abs(xx * yy - xy * xy) >= min_roundness * (xx * xx + yy * yy + 2 * xy * xy))
 
 
 @leaf

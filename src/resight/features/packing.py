@@ -20,26 +20,28 @@ _SMALLEST_SCALE, _SCALE_STEP = -11.3, 0.27  # log2 of sigma over the longer side
 _ELONGATION_STEP = 0.15
 
 
-def pose(regions: Floats) -> tuple[Floats, Floats]:
-    """Each region's log2 scale, and the angle of its rotation in turns."""
-    a, b, c, d = regions[:, 2:].T
+def pose(shapes: Floats) -> tuple[Floats, Floats]:
+    """Each (a, b, c, d)'s log2 scale, and the angle of its rotation in turns."""
+    a, b, c, d = shapes.T
     return 0.5 * np.log2(a * d - b * c), np.arctan2(c - b, a + d) / np.float32(2 * np.pi)
 
 
 def pack_places(places: Floats) -> Bytes:
     """(n, 3) for (n, 2)"""
     x, y = np.clip(places * _PLACES, 0, _PLACES - 1).astype(np.uint32).T
-    return (x | y << 12).astype("<u4").view(np.uint8).reshape(-1, 4)[:, :3].copy()
+    return np.ascontiguousarray((x | y << 12).astype("<u4").view(np.uint8).reshape(-1, 4)[:, :3])
 
 
 def pack_tracks(regions: Floats, frames: Bytes) -> Bytes:
     """(n, 6). A region's matrix is stored as scale * exp([[p, q], [q, -p]]) * rotation."""
-    log_scale, turns = pose(regions)
+    log_scale, turns = pose(regions[:, 2:])
     a, b, c, d = regions[:, 2:].T / 2**log_scale
     # A Aᵀ = exp(2 [[p, q], [q, -p]])
     along, diagonal = (a * a + b * b - c * c - d * d) / 2, a * c + b * d
     size = np.hypot(along, diagonal) + 1e-6
-    p, q = (np.clip(np.rint(part * np.arcsinh(size) / size / 2 / _ELONGATION_STEP), -3, 3) + 3 for part in (along, diagonal))
+    p, q = (
+        np.clip(np.rint(part * np.arcsinh(size) / size / 2 / _ELONGATION_STEP), -3, 3) + 3 for part in (along, diagonal)
+    )
     scale = np.clip(np.rint((log_scale - _SMALLEST_SCALE) / _SCALE_STEP), 0, 31)
     shapes = (scale + 32 * (np.rint(32 * turns) % 32) + 1024 * p + 8192 * q).astype("<u2")
     return np.column_stack([pack_places(regions[:, :2]), shapes.view(np.uint8).reshape(-1, 2), frames])
@@ -53,7 +55,9 @@ def unpack_tracks(geometry: Bytes, sightings: Bytes, frame_count: int) -> tuple[
 @cache
 def _shape_tables() -> tuple[Floats, Floats]:
     """The 32 scales, and the 2048 matrices of unit area."""
-    q, p, angle = (grid.ravel() for grid in np.meshgrid(np.arange(8) - 3, np.arange(8) - 3, np.arange(32), indexing="ij"))
+    q, p, angle = (
+        grid.ravel() for grid in np.meshgrid(np.arange(8) - 3, np.arange(8) - 3, np.arange(32), indexing="ij")
+    )
     size = np.hypot(p, q) * _ELONGATION_STEP + 1e-9
     even, odd = np.cosh(size), np.sinh(size) / size * _ELONGATION_STEP
     cos, sin = np.cos(angle * np.pi / 16), np.sin(angle * np.pi / 16)
@@ -64,7 +68,9 @@ def _shape_tables() -> tuple[Floats, Floats]:
 
 
 @kernel
-def _unpack(geometry: Bytes, sightings: Bytes, frame_count: int, scales: Floats, matrices: Floats) -> tuple[Floats, Floats]:
+def _unpack(
+    geometry: Bytes, sightings: Bytes, frame_count: int, scales: Floats, matrices: Floats
+) -> tuple[Floats, Floats]:
     shapes = np.empty((len(geometry), 4), np.float32)
     places = np.full((frame_count, len(geometry), 2), -1, np.float32)
     sighting = 0

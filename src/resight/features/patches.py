@@ -8,15 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from resight.arrays import Array, Floats, Ints
+from resight.arrays import Array, Floats
 from resight.features.pyramid import FIRST_BLUR, STEPS, Pyramid
 from resight.kernels import add_scaled_four, kernel, leaf
 
 CELLS, BINS = 4, 8
 DIMENSIONS = CELLS * CELLS * BINS
 _ANGLE_BINS = 32
-_SHAPE_STEPS = 2
-_MAX_ELONGATION = 4.0
+_MAX_ELONGATION = 2.2
 
 
 class Grid(NamedTuple):
@@ -41,56 +40,48 @@ def _grid(side: int, radius: float, window_sigma: float, blur: float) -> Grid:
 def _cell_weights(side: int) -> Floats:
     """(side, CELLS): the share of each row or column of the patch in each cell."""
     distances = np.linspace(-0.6, CELLS - 0.4, side)[:, None] - np.arange(CELLS)
-    return np.maximum(0, 1 - np.abs(distances)).astype(np.float32)
+    return np.asarray(np.maximum(0, 1 - np.abs(distances)), np.float32)
 
 
 SHAPE_GRID = _grid(16, radius=6.0, window_sigma=3.0, blur=0.7)
 ANGLE_GRID = _grid(16, radius=6.0, window_sigma=2.5, blur=1.0)
-SIFT_GRID = _grid(24, radius=8.0, window_sigma=8.0, blur=0.7)
-# Below 1, each step of shape adaptation goes only part of the way, since the estimate is noisy.
-SHAPE_GAIN = 0.7
-_CELL_WEIGHTS = _cell_weights(SIFT_GRID.side)
+SIFT_GRID = _grid(24, radius=6.8, window_sigma=8.0, blur=0.6)
+# Shape adaptation takes one step, and not a whole one: further steps add more noise than they remove distortion.
+SHAPE_GAIN = 0.65
+CELL_WEIGHTS = _cell_weights(SIFT_GRID.side)
 
 
-def find_regions(pyramid: Pyramid, points: Floats, rival_share: float = 1.0) -> Floats:
-    """(regions, 6) for points (n, 4). A second orientation above `rival_share` of the first gets a region too."""
+def find_regions(pyramid: Pyramid, points: Floats) -> Floats:
+    """(n, 6) for points (n, 4)."""
     scale_space = (pyramid.pixels, pyramid.octaves, FIRST_BLUR, STEPS)
-    return _find_regions(scale_space, points, SHAPE_GRID, ANGLE_GRID, SHAPE_GAIN, rival_share)
+    return _find_regions(scale_space, points, SHAPE_GRID, ANGLE_GRID, SHAPE_GAIN)
 
 
 def describe(pyramid: Pyramid, regions: Floats) -> Floats:
     """(regions, 128) RootSIFT of unit length, ordered by cell row, cell column and orientation bin."""
-    return _describe((pyramid.pixels, pyramid.octaves, FIRST_BLUR, STEPS), regions, SIFT_GRID, _CELL_WEIGHTS)
+    return _describe((pyramid.pixels, pyramid.octaves, FIRST_BLUR, STEPS), regions, SIFT_GRID, CELL_WEIGHTS)
 
 
 ScaleSpace = tuple[Floats, Array, float, int]
 
 
 @kernel
-def _find_regions(
-    space: ScaleSpace, points: Floats, shape_grid: Grid, angle_grid: Grid, gain: float, rival_share: float
-) -> Floats:
-    regions = np.empty((2 * len(points), 6), np.float32)
+def _find_regions(space: ScaleSpace, points: Floats, shape_grid: Grid, angle_grid: Grid, gain: float) -> Floats:
+    regions = np.empty((len(points), 6), np.float32)
     size = max(shape_grid.side, angle_grid.side) ** 2
     work, offsets = np.zeros((3, size), np.float32), np.empty(size, np.uint32)
     patch, magnitudes, angles = work[0], work[1], work[2]
-    region, histogram = np.empty(6, np.float32), np.empty((2, _ANGLE_BINS + 2), np.float32)
-    count = 0
+    histogram = np.empty((2, _ANGLE_BINS + 2), np.float32)
     for point in range(len(points)):
+        region = regions[point]
         region[0], region[1] = points[point, 0], points[point, 1]
         region[2], region[3], region[4], region[5] = points[point, 2], 0, 0, points[point, 2]
-        for _ in range(_SHAPE_STEPS):
-            _sample(space, region, shape_grid, patch, magnitudes, angles, offsets)
-            _adapt_shape(patch, shape_grid, gain, region)
+        _sample(space, region, shape_grid, patch, magnitudes, angles, offsets)
+        _adapt_shape(patch, shape_grid, gain, region)
         _sample(space, region, angle_grid, patch, magnitudes, angles, offsets)
         _gradients(patch, angle_grid, _ANGLE_BINS, magnitudes, angles)
-        first, second, share = _dominant_angles(magnitudes, angles, angle_grid.side, histogram)
-        _rotate(region, first, regions[count])
-        count += 1
-        if share > rival_share:
-            _rotate(region, second, regions[count])
-            count += 1
-    return regions[:count]
+        _rotate(region, _dominant_angle(magnitudes, angles, angle_grid.side, histogram))
+    return regions
 
 
 @kernel
@@ -111,7 +102,7 @@ def _describe(space: ScaleSpace, regions: Floats, grid: Grid, cell_weights: Floa
 
 @leaf
 def _sample(
-    space: ScaleSpace, region: Floats, grid: Grid, patch: Floats, rights: Floats, downs: Floats, offsets: Ints
+    space: ScaleSpace, region: Floats, grid: Grid, patch: Floats, rights: Floats, downs: Floats, offsets: Array
 ) -> None:
     """Fill `patch` bilinearly from the level of the nearest blur. Beyond the picture its border repeats."""
     pixels, octaves, first_blur, steps = space
@@ -152,11 +143,16 @@ def _adapt_shape(patch: Floats, grid: Grid, gain: float, region: Floats) -> None
         yy += window[i] * dy * dy
     mean, half_gap = 0.5 * (xx + yy) + 1e-3, 0.5 * (xx - yy)
     spread = np.sqrt(half_gap * half_gap + xy * xy) + 1e-6
-    stretch = min(((mean + spread) / max(mean - spread, 1e-3)) ** (gain / 4), _MAX_ELONGATION ** (0.5 / _SHAPE_STEPS))
+    stretch = min(((mean + spread) / max(mean - spread, 1e-3)) ** (gain / 4), _MAX_ELONGATION**0.5)
     even, odd = 0.5 * (1 / stretch + stretch), 0.5 * (1 / stretch - stretch) / spread
     m00, m01, m11 = even + odd * half_gap, odd * xy, even - odd * half_gap
     a, b, c, d = region[2], region[3], region[4], region[5]
-    region[2], region[3], region[4], region[5] = a * m00 + b * m01, a * m01 + b * m11, c * m00 + d * m01, c * m01 + d * m11
+    region[2], region[3], region[4], region[5] = (
+        a * m00 + b * m01,
+        a * m01 + b * m11,
+        c * m00 + d * m01,
+        c * m01 + d * m11,
+    )
 
 
 @leaf
@@ -177,8 +173,8 @@ def _gradients(patch: Floats, grid: Grid, bins: int, magnitudes: Floats, angles:
 
 
 @leaf
-def _dominant_angles(magnitudes: Floats, angles: Floats, side: int, histogram: Floats) -> tuple[float, float, float]:
-    """The two highest peaks of the gradients' histogram in radians, and the height of the second over the first."""
+def _dominant_angle(magnitudes: Floats, angles: Floats, side: int, histogram: Floats) -> float:
+    """The highest peak of the gradients' histogram, in radians."""
     votes, smooth = histogram[0], histogram[1]
     for i in range(len(votes)):
         votes[i] = 0
@@ -192,23 +188,18 @@ def _dominant_angles(magnitudes: Floats, angles: Floats, side: int, histogram: F
     for i in range(_ANGLE_BINS):
         near, far = votes[(i - 1) & wrap] + votes[(i + 1) & wrap], votes[(i - 2) & wrap] + votes[(i + 2) & wrap]
         smooth[i] = 3 * votes[i] + 2 * near + far
-    first = second = second_height = 0.0
-    first_height = 1e-9
+    peak = 0
     for i in range(_ANGLE_BINS):
-        before, height, after = smooth[(i - 1) & wrap], smooth[i], smooth[(i + 1) & wrap]
-        if height > before and height >= after and height > second_height:
-            second, second_height = i + 0.5 * (after - before) / max(2 * height - before - after, 1e-9), height
-            if second_height > first_height:
-                first, first_height, second, second_height = second, second_height, first, first_height
-    return first * 2 * np.pi / _ANGLE_BINS, second * 2 * np.pi / _ANGLE_BINS, second_height / first_height
+        peak = i if smooth[i] > smooth[peak] else peak
+    before, after = smooth[(peak - 1) & wrap], smooth[(peak + 1) & wrap]
+    return float(peak + 0.5 * (after - before) / max(2 * smooth[peak] - before - after, 1e-9)) * 2 * np.pi / _ANGLE_BINS
 
 
 @leaf
-def _rotate(region: Floats, angle: float, rotated: Floats) -> None:
+def _rotate(region: Floats, angle: float) -> None:
     cos, sin = np.cos(angle), np.sin(angle)
-    rotated[0], rotated[1] = region[0], region[1]
-    rotated[2], rotated[3] = region[2] * cos + region[3] * sin, region[3] * cos - region[2] * sin
-    rotated[4], rotated[5] = region[4] * cos + region[5] * sin, region[5] * cos - region[4] * sin
+    region[2], region[3] = region[2] * cos + region[3] * sin, region[3] * cos - region[2] * sin
+    region[4], region[5] = region[4] * cos + region[5] * sin, region[5] * cos - region[4] * sin
 
 
 @leaf
@@ -232,7 +223,9 @@ def _pool(magnitudes: Floats, angles: Floats, cell_weights: Floats, by_column: F
         for column in range(1, side - 1):
             if cell_weights[column, cell] > 0:
                 for i in range(0, width, 4):
-                    add_scaled_four(by_cell, cell * width + i, by_column, column * width + i, cell_weights[column, cell])
+                    add_scaled_four(
+                        by_cell, cell * width + i, by_column, column * width + i, cell_weights[column, cell]
+                    )
 
 
 @leaf

@@ -27,7 +27,7 @@ class Resolution:
 
 
 RESOLUTIONS = {
-    (Kind.PHOTO, Detail.NORMAL): Resolution(400_000, 2_000_000, 2.5, 1250, 0.8),
+    (Kind.PHOTO, Detail.NORMAL): Resolution(400_000, 2_000_000, 2.5, 1200, 0.8),
     (Kind.VIDEO, Detail.NORMAL): Resolution(600_000, 930_000, 2.5, 2200, 0.8),
     (Kind.PHOTO, Detail.HIGH): Resolution(1_500_000, 8_000_000, 2.5, 5000, 0.8),
     (Kind.VIDEO, Detail.HIGH): Resolution(5_000_000, 8_300_000, 2.0, 18000, 0.8),

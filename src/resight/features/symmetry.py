@@ -12,7 +12,9 @@ from resight.features.patches import BINS, CELLS, DIMENSIONS
 MIRRORED, INVERTED = 1, 2
 VARIANTS = 4
 # [variant, part]: in the basis of `parity_bases`, a variant only changes the signs of whole parts.
-PART_SIGNS = np.array([[(-1) ** (variant & part).bit_count() for part in range(VARIANTS)] for variant in range(VARIANTS)])
+PART_SIGNS = np.array(
+    [[(-1) ** (variant & part).bit_count() for part in range(VARIANTS)] for variant in range(VARIANTS)]
+)
 
 
 def permutation(variant: int) -> Array:

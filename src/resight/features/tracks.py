@@ -21,7 +21,7 @@ class Tracks(NamedTuple):
     regions: Floats  # (tracks, 6) at the first sighting
     vectors: Array  # (tracks, width) int8
     shown: Array  # (tracks, frames) bool
-    later_places: Floats  # (tracks, frames, 2), valid where shown
+    places: Floats  # (tracks, frames, 2), valid where shown
 
 
 def follow(regions: Sequence[Floats], vectors: Sequence[Array]) -> Tracks:

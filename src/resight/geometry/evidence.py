@@ -1,4 +1,14 @@
-"""How much a set of inliers says."""
+"""From the inliers of a homography to the odds that the object is really there.
+
+    amount   = Σ weight * (weight / crowd) * sqrt(sigma / 0.02)
+    log odds = 4.8 ln(amount - 1.3 * the amount by chance) + 0.75 ln(coverage) + 3.4 - the price of an unusual pose
+
+`crowd` is the weight of all inliers that share an inlier's pixels, so a letter that matches through twenty features
+counts once. A large feature has few rivals for its place, so it counts for more than a fine one.
+
+Some matches are real and still not the object: a station's logo, a ticker, a corner, a shared line of text, the same
+wallpaper. However many inliers they have, three limits keep their odds below even.
+"""
 
 from typing import NamedTuple
 
@@ -6,43 +16,108 @@ import numpy as np
 
 from resight.arrays import Doubles, Floats
 from resight.geometry.layout import Layout
-from resight.kernels import kernel
+from resight.kernels import kernel, leaf
+
+VERIFIED = float(np.log(9))  # the log odds of a confidence of 0.9
+
+_USUAL_SIGMA = 0.02
+_CROWD_RADIUS = 10.0  # in sigmas: about as far as two descriptors overlap
+_AMOUNT_GAIN, _COVERAGE_GAIN, _OFFSET = 4.8, 0.75, 3.4
+_CHANCE_FACTOR = 1.3  # above 1, since the homography was picked for its inliers and the control's was not
+_TURNED_PRICE, _INVERTED_PRICE, _MIRRORED_PRICE = 1.4, 2.2, 0.5
+_ENOUGH_WEIGHT = 0.4  # over a site, to cover it
+
+# The limits. The stronger a match, the more surely the rest of the object would have matched as well.
+_MIN_COVERAGE, _COVERAGE_PER_AMOUNT, _AMPLE_COVERAGE = 0.09, 0.0055, 0.22
+_MIN_THICKNESS = 0.12
+_MAX_CHANCE_SHARE = 0.48
+_LIMIT_GAIN = 10.0
 
 
-class Evidence(NamedTuple):
-    amount: float
-    spread: float
-    log_odds: float
+class Inliers(NamedTuple):
+    pairs: Floats  # rows as in `fitting`
+    weights: Floats
+
+    @property
+    def amount(self) -> float:
+        return float(_independent_shares(self.pairs, self.weights).sum())
 
 
-def weigh(layout: Layout, homography: Doubles, pairs: Floats, weights: Floats) -> Evidence:
-    amount = float(_independent(pairs, weights).sum())
-    spread = _spread(pairs, weights) / _spread(layout.regions, np.ones(len(layout.regions), np.float32))
-    return Evidence(amount, spread, float(4 * np.log(amount / 4 + 1e-9) + 3 * np.log(min(spread, 1) / 0.5)))
+def log_odds(layout: Layout, homography: Doubles, inverted: bool, inliers: Inliers, by_chance: float = 0) -> float:
+    """`by_chance` is the amount that the same pictures give under a homography that is known to be wrong."""
+    shares = _independent_shares(*inliers)
+    amount, coverage = float(shares.sum()), _coverage(*inliers, layout.sites)
+    odds = _AMOUNT_GAIN * np.log(max(amount - _CHANCE_FACTOR * by_chance, 0.1 * amount) + 1e-6) + _OFFSET
+    odds += _COVERAGE_GAIN * np.log(coverage + 0.01) - _pose_price(homography) - _INVERTED_PRICE * inverted
+    headroom = min(
+        coverage / min(_MIN_COVERAGE + _COVERAGE_PER_AMOUNT * amount, _AMPLE_COVERAGE),
+        _thickness(inliers.pairs, shares, layout.sites) / _MIN_THICKNESS,
+        _MAX_CHANCE_SHARE * amount / (by_chance + 1e-3),
+    )
+    return float(odds if headroom >= 1 else min(odds, _LIMIT_GAIN * (headroom - 1)))
+
+
+def _pose_price(homography: Doubles) -> float:
+    """Chance agreements have any rotation and handedness, and most true ones are upright."""
+    (a, b), (c, d) = (homography[:2, :2] - homography[:2, 2:] * homography[2, :2]).tolist()
+    mirrored = a * d < b * c
+    turn = abs(np.arctan2(c + b, d - a) if mirrored else np.arctan2(c - b, a + d))
+    return float(_TURNED_PRICE * min(max(2 * turn - 0.7, 0), 1) + _MIRRORED_PRICE * mirrored)
 
 
 @kernel
-def _independent(pairs: Floats, weights: Floats) -> Floats:
-    x, y, sigma = pairs[:, 0].copy(), pairs[:, 1].copy(), pairs[:, 8].copy()
-    shares = np.empty(len(weights), np.float32)
-    for i in range(len(weights)):
-        crowd = np.float32(0)
-        for j in range(len(weights)):
-            reach = np.float32(25) * sigma[i] * sigma[j]
-            crowd += max(np.float32(0), np.float32(1) - ((x[i] - x[j]) ** 2 + (y[i] - y[j]) ** 2) / reach) * weights[j]
-        shares[i] = weights[i] * np.sqrt(weights[i] / crowd)
+def _independent_shares(pairs: Floats, weights: Floats) -> Floats:
+    x, y, inverse_reach = np.empty((3, len(pairs)), np.float32)
+    for i in range(len(pairs)):
+        x[i], y[i], inverse_reach[i] = pairs[i, 0], pairs[i, 1], 1 / (_CROWD_RADIUS * pairs[i, 8])
+    shares = np.empty(len(pairs), np.float32)
+    for i in range(len(pairs)):
+        shares[i] = weights[i] ** 2 / _crowd(x, y, inverse_reach, weights, i) * np.sqrt(pairs[i, 8] / _USUAL_SIGMA)
     return shares
 
 
+@leaf
+def _crowd(x: Floats, y: Floats, inverse_reach: Floats, weights: Floats, i: int) -> float:
+    crowd = np.float32(0)
+    for j in range(len(weights)):
+        apart = ((x[i] - x[j]) ** 2 + (y[i] - y[j]) ** 2) * inverse_reach[i] * inverse_reach[j]
+        crowd += max(np.float32(0), np.float32(1) - apart) * weights[j]
+    return float(crowd)
+
+
 @kernel
-def _spread(points: Floats, weights: Floats) -> float:
+def _coverage(pairs: Floats, weights: Floats, sites: Floats) -> float:
+    """The share of the sites that lie under inliers, those in the middle counting most."""
+    covered = total = 0.0
+    for site in range(len(sites)):
+        under = np.float32(0)
+        for i in range(len(pairs)):
+            reach = np.float32(3) * pairs[i, 8] + np.float32(0.04)
+            distance = (pairs[i, 0] - sites[site, 0]) ** 2 + (pairs[i, 1] - sites[site, 1]) ** 2
+            under += weights[i] * max(np.float32(0), np.float32(1) - distance / (reach * reach))
+        covered += sites[site, 2] * min(under / _ENOUGH_WEIGHT, 1)
+        total += sites[site, 2]
+    return covered / total
+
+
+@kernel
+def _thickness(pairs: Floats, shares: Floats, sites: Floats) -> float:
+    """The inliers' extent over that of the sites, in the direction where that is least."""
+    all_xx, all_xy, all_yy = _covariance(sites, np.ones(len(sites), np.float32))
+    xx, xy, yy = _covariance(pairs, shares)
+    # The smaller eigenvalue of the one covariance relative to the other, from the product and the mean of both.
+    all_area = all_xx * all_yy - all_xy**2
+    product, mean = (xx * yy - xy**2) / all_area, (all_yy * xx - 2 * all_xy * xy + all_xx * yy) / all_area / 2
+    return float(np.sqrt(product / (mean + np.sqrt(max(mean * mean - product, 0)))))
+
+
+@leaf
+def _covariance(points: Floats, weights: Floats) -> tuple[float, float, float]:
+    """Of the first two columns."""
     total = x = y = xx = xy = yy = 0.0
     for i in range(len(weights)):
-        total += weights[i]
-        x += weights[i] * points[i, 0]
-        y += weights[i] * points[i, 1]
-        xx += weights[i] * points[i, 0] ** 2
-        xy += weights[i] * points[i, 0] * points[i, 1]
-        yy += weights[i] * points[i, 1] ** 2
+        weight, at_x, at_y = np.float64(weights[i]), points[i, 0], points[i, 1]
+        total, x, y = total + weight, x + weight * at_x, y + weight * at_y
+        xx, xy, yy = xx + weight * at_x * at_x, xy + weight * at_x * at_y, yy + weight * at_y * at_y
     x, y = x / total, y / total
-    return float(((xx / total - x * x + 1e-5) * (yy / total - y * y + 1e-5) - (xy / total - x * y) ** 2) ** 0.25)
+    return xx / total - x * x + 1e-5, xy / total - x * y, yy / total - y * y + 1e-5

@@ -7,11 +7,12 @@ hypothesis. A view's region has the area 1, and sigma is the size of its feature
 
 import numpy as np
 
-from resight.arrays import Array, Doubles, Floats, Ints
+from resight.arrays import Doubles, Floats, Ints
 from resight.kernels import kernel, leaf
 
 _X, _Y, _U, _V, _A, _B, _C, _D, _SIGMA = range(9)
-_SEEDS = 48
+_SEEDS = 40
+_AMPLE_SUPPORT = 8.0
 _MAX_SHAPE_ERROR = 0.5  # relative, between a pair's matrix and the model's
 # One pair's matrix is rough, so what it predicts may be off by this share of the distance.
 _SEED_SLACK = 0.3
@@ -32,7 +33,12 @@ def make_pairs(regions: Floats, shapes: Floats, places: Floats, matches: Ints) -
         first = (-1 if variant & 2 else 1) / area
         second = -first if variant & 1 else first
         pair = pairs[number]
-        pair[_X], pair[_Y], pair[_U], pair[_V] = regions[feature, 0], regions[feature, 1], places[track, 0], places[track, 1]
+        pair[_X], pair[_Y], pair[_U], pair[_V] = (
+            regions[feature, 0],
+            regions[feature, 1],
+            places[track, 0],
+            places[track, 1],
+        )
         pair[_A] = shapes[track, 0] * first * d - shapes[track, 1] * second * c
         pair[_B] = shapes[track, 1] * second * a - shapes[track, 0] * first * b
         pair[_C] = shapes[track, 2] * first * d - shapes[track, 3] * second * c
@@ -42,15 +48,30 @@ def make_pairs(regions: Floats, shapes: Floats, places: Floats, matches: Ints) -
 
 
 @kernel
-def best_seed(pairs: Floats, matches: Ints, weights: Floats, seeds: Array, priors: Floats) -> tuple[int, float, Floats]:
+def best_seed(pairs: Floats, matches: Ints, weights: Floats, priors: Floats) -> tuple[int, float, Floats]:
     """The seed that most weight agrees with, that weight times its variant's prior, and the weights of those pairs."""
     best, best_support = -1, 0.0
     agreeing, best_agreeing = np.empty(len(pairs), np.float32), np.zeros(len(pairs), np.float32)
-    for seed in seeds[:_SEEDS]:
+    untried = weights.copy()
+    for _ in range(min(_SEEDS, len(pairs))):
+        seed = _heaviest(untried)
+        untried[seed] = 0
+        # A good seed's supporters would mostly propose the same again.
+        if best_agreeing[seed] > 0 and best_support > _AMPLE_SUPPORT:
+            continue
         support = _support(pairs, matches, weights, seed, agreeing) * priors[matches[seed, 2]]
         if support > best_support:
             best, best_support, agreeing, best_agreeing = seed, support, best_agreeing, agreeing
     return best, best_support, best_agreeing
+
+
+@leaf
+def _heaviest(weights: Floats) -> int:
+    heaviest, most = 0, weights[0]
+    for number in range(len(weights)):
+        if weights[number] > most:
+            heaviest, most = number, weights[number]
+    return heaviest
 
 
 @leaf
@@ -160,7 +181,11 @@ def _fit(pairs: Floats, weights: Floats, system: Doubles, homography: Doubles) -
     system[6, 6] = system[7, 7] = _FLATNESS * np.sqrt(total)
     for pair in range(len(pairs)):
         if weights[pair] > 0:
-            x, y, lever = np.float64(pairs[pair, _X]), np.float64(pairs[pair, _Y]), weights[pair] * _SHAPE_LEVER**2 / total**0.5
+            x, y, lever = (
+                np.float64(pairs[pair, _X]),
+                np.float64(pairs[pair, _Y]),
+                weights[pair] * _SHAPE_LEVER**2 / total**0.5,
+            )
             for axis in range(2):
                 at = (pairs[pair, _U + axis] - (centre_v if axis else centre_u)) / size
                 by_x, by_y = pairs[pair, _A + 2 * axis] / size, pairs[pair, _B + 2 * axis] / size

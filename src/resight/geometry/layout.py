@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from resight.arrays import Array, Doubles, Floats, Ints
+from resight.arrays import Array, Bools, Doubles, Floats, Ints
 from resight.kernels import kernel, leaf
 
 _GRID = 24
@@ -20,6 +20,8 @@ class Layout:
     regions: Floats  # (n, 6), ordered by grid cell
     bounds: Floats  # left, top, and cells for each unit across and down
     cell_starts: Ints  # (_GRID * _GRID + 1,)
+    # (sites, 3): x, y and importance of a coarse grid's points that have features about them. Blank parts have none.
+    sites: Floats
     centre: Doubles
     size: float
 
@@ -33,19 +35,28 @@ class Layout:
         order = np.argsort(rows * _GRID + columns, kind="stable")
         starts = np.searchsorted((rows * _GRID + columns)[order], np.arange(_GRID**2 + 1)).astype(np.int32)
         bounds = np.concatenate([corner, density]).astype(np.float32)
-        return cls(outline, regions[order], bounds, starts, centre, size), order
+        return cls(outline, regions[order], bounds, starts, _sites(rows, columns, corner, density), centre, size), order
 
     def restore(self, points: Array) -> Doubles:
         """Points in the coordinates that were given."""
         return np.asarray(points * self.size + self.centre, np.float64)
 
-    def neighbours(self, homography: Doubles, variant: int, shapes: Floats, places: Floats, tolerance: float) -> tuple[Ints, Floats]:
-        """Rows of feature, track and variant that agree with the homography in place and shape, ordered by track.
-
-        Also returns x, y and sigma, in the view, of every track that falls into the outline's bounding box.
-        """
+    def neighbours(self, homography: Doubles, variant: int, shapes: Floats, places: Floats, tolerance: float) -> Ints:
+        """Rows of feature, track and variant that agree with the homography in place and shape, ordered by track."""
         _, inverse = cv2.invert(homography)
-        return _neighbours(self.regions, self.bounds, self.cell_starts, np.asarray(inverse), variant, shapes, places, tolerance)
+        return _neighbours(
+            self.regions, self.bounds, self.cell_starts, np.asarray(inverse), variant, shapes, places, tolerance
+        )
+
+
+def _sites(rows: Ints, columns: Ints, corner: Doubles, density: Doubles) -> Floats:
+    """The importance falls off from the middle: an object tends to be there, and overlays and borders at the rim."""
+    occupied = np.zeros((_GRID // 2, _GRID // 2), bool)
+    occupied[columns // 2, rows // 2] = True
+    cells = np.argwhere(occupied) if len(rows) else np.zeros((1, 2))
+    offsets = (cells - cells.mean(axis=0)) / (cells.std(axis=0) + 0.1)
+    importance = np.exp(-1.5 * (offsets**2).sum(axis=1))
+    return np.column_stack([corner + (2 * cells + 1) / density, importance]).astype(np.float32)
 
 
 def project(homography: Doubles, points: Array) -> Doubles:
@@ -54,11 +65,32 @@ def project(homography: Doubles, points: Array) -> Doubles:
 
 
 @kernel
+def within(quad: Doubles, places: Floats) -> Bools:
+    """Which places lie inside a convex outline of either handedness. A negative place lies nowhere."""
+    inside = np.empty(len(places), np.bool_)
+    for number in range(len(places)):
+        x, y, to_the_right = places[number, 0], places[number, 1], 0
+        for start in range(4):
+            end = (start + 1) & 3
+            to_the_right += (quad[end, 0] - quad[start, 0]) * (y - quad[start, 1]) > (quad[end, 1] - quad[start, 1]) * (
+                x - quad[start, 0]
+            )
+        inside[number] = x >= 0 and to_the_right % 4 == 0
+    return inside
+
+
+@kernel
 def _neighbours(
-    regions: Floats, bounds: Floats, cell_starts: Ints, back: Doubles, variant: int, shapes: Floats, places: Floats, tolerance: float
-) -> tuple[Ints, Floats]:
+    regions: Floats,
+    bounds: Floats,
+    cell_starts: Ints,
+    back: Doubles,
+    variant: int,
+    shapes: Floats,
+    places: Floats,
+    tolerance: float,
+) -> Ints:
     matches, count = np.empty((_MAX_PER_TRACK * len(shapes), 3), np.int32), 0
-    inside, inside_count = np.empty((len(shapes), 3), np.float32), 0
     seen = np.empty(6, np.float32)
     for track in range(len(shapes)):
         if places[track, 0] < 0 or not _back_project(back, variant, shapes, places, track, seen):
@@ -67,16 +99,17 @@ def _neighbours(
         if not (0 <= column < _GRID and 0 <= row < _GRID):
             continue
         sigma = np.sqrt(abs(seen[2] * seen[5] - seen[3] * seen[4]))
-        inside[inside_count, 0], inside[inside_count, 1], inside[inside_count, 2] = seen[0], seen[1], sigma
-        inside_count += 1
         reach, limit = np.sqrt(tolerance**2 + sigma**2), count + _MAX_PER_TRACK
         left, right = max(0, int(column - reach * bounds[2])), min(_GRID - 1, int(column + reach * bounds[2]))
         for near_row in range(max(0, int(row - reach * bounds[3])), min(_GRID - 1, int(row + reach * bounds[3])) + 1):
             for feature in range(cell_starts[near_row * _GRID + left], cell_starts[near_row * _GRID + right + 1]):
-                if _resembles(regions, np.uint32(feature), seen, np.float32(reach), np.float32(sigma)) and count < limit:
+                if (
+                    _resembles(regions, np.uint32(feature), seen, np.float32(reach), np.float32(sigma))
+                    and count < limit
+                ):
                     matches[count, 0], matches[count, 1], matches[count, 2] = feature, track, variant
                     count += 1
-    return matches[:count], inside[:inside_count]
+    return matches[:count]
 
 
 @leaf
@@ -98,7 +131,7 @@ def _back_project(back: Doubles, variant: int, shapes: Floats, places: Floats, t
 
 
 @leaf
-def _resembles(regions: Floats, feature: int, seen: Floats, reach: np.float32, sigma: np.float32) -> bool:
+def _resembles(regions: Floats, feature: np.uint32, seen: Floats, reach: np.float32, sigma: np.float32) -> bool:
     distance = (regions[feature, 0] - seen[0]) ** 2 + (regions[feature, 1] - seen[1]) ** 2
     change = (regions[feature, 2] - seen[2]) ** 2 + (regions[feature, 3] - seen[3]) ** 2
     change += (regions[feature, 4] - seen[4]) ** 2 + (regions[feature, 5] - seen[5]) ** 2

@@ -56,7 +56,7 @@ class Encoder:
             words=words[order],
             signatures=add_tags(nearest.signatures[:, 0], nearest.variants[:, 0], tracks.regions)[order],
             geometry=pack_tracks(tracks.regions[order], np.packbits(shown, axis=1, bitorder="little")),
-            sightings=pack_places(tracks.later_places[order][seen_before]),
+            sightings=pack_places(tracks.places[order][seen_before]),
             times=np.array(times, np.float64),
             colours=pack_colours([frame.colours for frame in frames]),
         )

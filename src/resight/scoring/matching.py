@@ -11,14 +11,14 @@ import numpy as np
 from resight.arrays import Array, Bytes, Floats, Ints
 from resight.features.packing import unpack_tracks
 from resight.kernels import dot_rows, kernel, leaf, popcount
-from resight.scoring.query import Query
+from resight.scoring.query import Probes, Query
+from resight.scoring.tags import tag_pose, tag_variants
 from resight.store.segment import Segment, rows
-from resight.vocabulary.projection import DIMENSIONS, LENGTH, SIGNS, to_vectors
-from resight.vocabulary.tree import Vocabulary
+from resight.vocabulary.projection import DIMENSIONS, LENGTH
 
 MAX_DISTANCE = 46
-POWER = 1.5
-_STEP = 19  # the mean size of an entry of a residual
+_VERY_GOOD = 0.1
+STEP = 19  # the mean size of an entry of a residual
 _SIGNATURE_HIGH = 2**56 - 1
 # For each byte of a signature, its eight steps as int8.
 _BYTE_STEPS = np.where(np.arange(256)[:, None] >> np.arange(8) & 1, 1, -1).astype(np.int8).view(np.uint64).ravel()
@@ -43,27 +43,42 @@ class Stored:
         sightings = rows(segment.sightings, segment.sighting_starts, passage)
         return cls(words, signatures, *unpack_tracks(geometry, sightings, len(times)), times)
 
-    def vectors(self, vocabulary: Vocabulary, tracks: Array) -> Array:
-        """The rebuilt vectors of some tracks, in the variant that the picture shows."""
-        signature_bytes = self.signatures[tracks].view(np.uint8)
-        steps = _BYTE_STEPS[signature_bytes].view(np.int8)
-        rebuilt = vocabulary.word_centres[self.words[tracks]] + np.float32(_STEP) * steps
-        return to_vectors(rebuilt * SIGNS[signature_bytes[:, -1] & 3])
+    def probes(self, tracks: Array) -> Probes:
+        """To search with some of the tracks, just as they are stored."""
+        signatures, weights = self.signatures[tracks], np.ones((len(tracks), 1), np.float32)
+        return Probes(
+            self.words[tracks, None],
+            tag_variants(signatures)[:, None],
+            signatures[:, None],
+            weights,
+            tag_pose(self.shapes[tracks]),
+        )
 
 
 def word_matches(query: Query, stored: Stored) -> Ints:
     """(matches, 3): feature, track and variant of those that share a word and have near signatures, by track."""
-    _, variants, signatures, _ = query.probes
+    _, variants, signatures, _, _ = query.probes
     chains = (query.first_probe, query.next_probe)
     return _word_matches(*chains, variants, signatures, stored.words, stored.signatures, MAX_DISTANCE)
 
 
+def cosines(query: Query, stored: Stored, matches: Ints) -> Floats:
+    tracks = (stored.words, stored.signatures)
+    return _cosines(query.forms, query.word_centres, *tracks, matches, _BYTE_STEPS, DIMENSIONS, LENGTH)
+
+
 def match_weights(query: Query, stored: Stored, matches: Ints, floor: float) -> Floats:
-    """A match counts as far as its cosine, less what its feature gets by chance, exceeds the floor."""
-    cosines = _cosines(query.forms, query.word_centres, stored.words, stored.signatures, matches, _BYTE_STEPS, DIMENSIONS)
-    features = matches[:, 0]
-    margins = np.maximum(cosines / np.float32(LENGTH) - query.chance[features] - np.float32(floor), 0)
-    return (margins / np.float32(0.1 - floor)) ** POWER * query.uniqueness[features]
+    """0 where a match's cosine, less what its feature gets by chance, is at the floor, and 1 for a very good match."""
+    return _weights(cosines(query, stored, matches), matches, query.chance, query.uniqueness, floor)
+
+
+@kernel
+def _weights(cosines: Floats, matches: Ints, chance: Floats, uniqueness: Floats, floor: float) -> Floats:
+    weights = np.empty(len(matches), np.float32)
+    for number in range(len(matches)):
+        excess = max(cosines[number] - chance[matches[number, 0]] - floor, 0) / (_VERY_GOOD - floor)
+        weights[number] = excess * np.sqrt(excess) * uniqueness[matches[number, 0]]
+    return weights
 
 
 @kernel
@@ -91,12 +106,18 @@ def _first_at_least(values: Array, start: int, end: int, wanted: int) -> int:
     smaller, limit = np.uint16(0), np.uint16(wanted)
     for position in range(np.uint64(low), np.uint64(high)):
         smaller = np.uint16(smaller + np.uint16(values[position] < limit))
-    return low + int(smaller)
+    return int(low + smaller)
 
 
 @kernel
 def _word_matches(
-    first_probe: Ints, next_probe: Ints, variants: Bytes, signatures: Array, words: Ints, stored: Array, max_distance: int
+    first_probe: Ints,
+    next_probe: Ints,
+    variants: Bytes,
+    signatures: Array,
+    words: Ints,
+    stored: Array,
+    max_distance: int,
 ) -> Ints:
     """A track keeps its first few matches, which bounds the work for repeated texture."""
     per_track = 8
@@ -121,8 +142,16 @@ def _stored_variant(stored: Array, track: int) -> int:
 
 
 @kernel
-def _cosines(forms: Array, centres: Array, words: Ints, stored: Array, matches: Ints, byte_steps: Array, dimensions: int) -> Floats:
-    """Times the length of a query's vector."""
+def _cosines(
+    forms: Array,
+    centres: Array,
+    words: Ints,
+    stored: Array,
+    matches: Ints,
+    byte_steps: Array,
+    dimensions: int,
+    query_length: float,
+) -> Floats:
     cosines = np.empty(len(matches), np.float32)
     step_groups = np.zeros((1, forms.shape[1] // 8), np.uint64)
     steps, signature_bytes = step_groups.view(np.int8), stored.view(np.uint8)
@@ -133,7 +162,7 @@ def _cosines(forms: Array, centres: Array, words: Ints, stored: Array, matches: 
         if track != previous:
             for group in range(dimensions // 8):
                 step_groups[0, group] = byte_steps[signature_bytes[track, group]]
-            squared = dot_rows(centres, word, centres, word) + 2 * _STEP * dot_rows(centres, word, steps, 0)
-            previous, length = track, np.sqrt(squared + dimensions * _STEP**2 + 1.0)
-        cosines[number] = (dot_rows(forms, form, centres, word) + _STEP * dot_rows(forms, form, steps, 0)) / length
+            squared = dot_rows(centres, word, centres, word) + 2 * STEP * dot_rows(centres, word, steps, 0)
+            previous, length = track, query_length * np.sqrt(squared + dimensions * STEP**2 + 1.0)
+        cosines[number] = (dot_rows(forms, form, centres, word) + STEP * dot_rows(forms, form, steps, 0)) / length
     return cosines

@@ -1,6 +1,7 @@
 """A view's features, made ready to be looked up."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,19 +9,27 @@ from resight.arrays import Array, Bytes, Floats, Ints
 from resight.kernels import dot_rows, kernel
 from resight.scoring.tags import tag_pose
 from resight.vocabulary.projection import SIGNS, WIDTH
-from resight.vocabulary.tree import Assignment, Vocabulary
+from resight.vocabulary.tree import Vocabulary
 
-REPEAT_COSINES = (0.7, 0.9)  # from where to where two features turn into repeats of each other
+WORDS, BEAM = 16, 6
 _CROWD = 6  # how many of its nearest words tell how crowded a feature's neighbourhood is
+_REPEAT_FROM, _REPEAT_AT = 0.7, 0.9  # the cosines between which two features turn into repeats of each other
+
+
+class Probes(NamedTuple):
+    """All that a scan needs of n features with k words each. A probe is numbered feature * k + rank."""
+
+    words: Ints  # (n, k)
+    variants: Bytes  # (n, k)
+    signatures: Array  # (n, k, 2) uint64; the top byte is ignored
+    weights: Floats  # (n, k)
+    poses: Floats  # (n, 2) as in `tags`
 
 
 @dataclass(frozen=True)
 class Query:
-    """n features with k words each. A probe is one feature with one of its words, numbered feature * k + rank."""
-
-    poses: Floats  # (n, 2) as in `tags`
+    probes: Probes
     forms: Array  # (n * 4, WIDTH) int8: each vector in its four variants
-    probes: Assignment
     # (n,) How alike unrelated features get by chance: plain edges and blobs have close neighbours in any picture.
     chance: Floats
     # (n,) 1 for a feature that the view has only once, and 1/m for one of m alike, as in a fence or along an edge.
@@ -31,13 +40,15 @@ class Query:
     next_probe: Ints  # (n * k,)
 
     @classmethod
-    def prepare(cls, vocabulary: Vocabulary, regions: Floats, vectors: Array, words: int, beam: int) -> "Query":
-        probes = vocabulary.assign(vectors, words, beam)
+    def prepare(cls, vocabulary: Vocabulary, regions: Floats, vectors: Array) -> "Query":
+        words, variants, signatures, closeness = vocabulary.assign(vectors, WORDS, BEAM)
         forms = (vectors[:, None] * SIGNS).reshape(-1, WIDTH)
-        chains = _chain(probes.words.ravel(), vocabulary.word_count)
-        chance = probes.closeness[:, :_CROWD].mean(axis=1)
-        repeats = _count_repeats(regions, forms, probes.words, probes.variants, *chains, *REPEAT_COSINES)
-        return cls(tag_pose(regions), forms, probes, chance, 1 / (1 + repeats), vocabulary.word_centres, *chains)
+        chains = _chain(words.ravel(), vocabulary.word_count)
+        uniqueness: Array = 1 / (1 + _count_repeats(regions, forms, words, variants, *chains))
+        # A signature says less in a word that is further from the feature.
+        weights: Array = np.exp(5 * (closeness - closeness[:, :1])) * uniqueness[:, None] ** 0.75
+        probes = Probes(words, variants, signatures, weights, tag_pose(regions[:, 2:]))
+        return cls(probes, forms, closeness[:, :_CROWD].mean(axis=1), uniqueness, vocabulary.word_centres, *chains)
 
 
 @kernel
@@ -50,9 +61,9 @@ def _chain(words: Ints, word_count: int) -> tuple[Ints, Ints]:
 
 @kernel
 def _count_repeats(
-    regions: Floats, forms: Array, words: Ints, variants: Bytes, first_probe: Ints, next_probe: Ints, low: float, high: float
+    regions: Floats, forms: Array, words: Ints, variants: Bytes, first_probe: Ints, next_probe: Ints
 ) -> Floats:
-    """For each feature, a soft count of the features elsewhere in the view that look the same."""
+    """For each feature, a soft count of the features more than three sigmas away that look the same."""
     repeats = np.zeros(len(regions), np.float32)
     ranks = np.uint32(words.shape[1])
     for feature in range(len(regions)):
@@ -64,6 +75,6 @@ def _count_repeats(
             distance = (regions[other, 0] - regions[feature, 0]) ** 2 + (regions[other, 1] - regions[feature, 1]) ** 2
             if variants[other, rank] == variants[feature, 0] and distance > near:
                 cosine = dot_rows(forms, 4 * feature, forms, 4 * other) / squared_length
-                repeats[feature] += min(max((cosine - low) / (high - low), 0), 1)
+                repeats[feature] += min(max((cosine - _REPEAT_FROM) / (_REPEAT_AT - _REPEAT_FROM), 0), 1)
             probe = next_probe[probe]
     return repeats

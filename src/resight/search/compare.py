@@ -25,7 +25,7 @@ def compare(example: Example | StrPath, other: Example | StrPath) -> Comparison:
     """Look for the example in the whole of the other picture, as a search of a default index would."""
     example, other = (given if isinstance(given, Example) else Example(given) for given in (example, other))
     if other.box is not None or other.mask is not None:
-        raise UsageError("The second picture is searched as a whole: give a box or a mask for the first one only.")
+        raise UsageError("the second picture is searched as a whole: give a box or a mask for the first one only")
     vocabulary = _default_vocabulary()
     view = example_views(vocabulary, [example])[0]
     encoder = Encoder(vocabulary, Detail.NORMAL)
@@ -35,7 +35,7 @@ def compare(example: Example | StrPath, other: Example | StrPath) -> Comparison:
     best = Verification(view, Stored.read(Segment.build([passage], vocabulary.word_count), 0)).best()
 
     layout, side = view.layout, max(picture.width, picture.height)
-    pairs = best.pairs if best else np.empty((0, 4), np.float32)
+    pairs = best.inliers.pairs if best else np.empty((0, 4), np.float32)
     return Comparison(
         example_points=layout.restore(pairs[:, :2]).astype(np.float32),
         other_points=pairs[:, 2:4] * np.float32(side),

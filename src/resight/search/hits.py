@@ -13,11 +13,17 @@ def collect_hits(snapshot: Snapshot, ranking: Ranking, top: int | None, by: Grou
     """Without `top`, all verified hits and no others."""
     passages = _best_of_each_group(snapshot, ranking, by)
     passages = passages[ranking.verified[passages]] if top is None else passages[:top]
-    contents, shots, in_video = (column[passages].tolist() for column in (snapshot.content, snapshot.shot, snapshot.is_video))
+    contents, shots, in_video = (
+        column[passages].tolist() for column in (snapshot.content, snapshot.shot, snapshot.is_video)
+    )
     files = snapshot.files(contents, scope)
-    spans = snapshot.shot_spans([pair for pair, video in zip(zip(contents, shots, strict=True), in_video, strict=True) if video])
+    spans = snapshot.shot_spans(
+        [pair for pair, video in zip(zip(contents, shots, strict=True), in_video, strict=True) if video]
+    )
     hits = []
-    for passage, content, shot, score in zip(passages.tolist(), contents, shots, ranking.scores[passages].tolist(), strict=True):
+    for passage, content, shot, score in zip(
+        passages.tolist(), contents, shots, ranking.scores[passages].tolist(), strict=True
+    ):
         finding, span = ranking.findings.get(passage), spans.get((content, shot))
         found = finding.appearances if finding and finding.best.verified else []
         instances = tuple(as_quad(appearance.quad * snapshot.sizes[passage].max()) for appearance in found)
@@ -31,7 +37,7 @@ def collect_hits(snapshot: Snapshot, ranking: Ranking, top: int | None, by: Grou
                 confidence=finding.best.confidence if finding else 0.0,
                 quad=instances[0] if found else None,
                 instances=instances,
-                example=finding.example if finding else ranking.likeliest_example(passage),
+                example=ranking.example(passage),
                 mirrored=bool(found) and found[0].mirrored,
                 time=ranking.time(passage) if span else None,
                 start=span[0] if span else None,
@@ -45,7 +51,7 @@ def collect_hits(snapshot: Snapshot, ranking: Ranking, top: int | None, by: Grou
 
 
 def _best_of_each_group(snapshot: Snapshot, ranking: Ranking, by: Grouping) -> Array:
-    ranked = ranking.order()
+    ranked = ranking.order
     groups = snapshot.content[ranked] << 32 | (snapshot.shot[ranked] if by is Grouping.SHOT else 0)
     return ranked[np.sort(np.unique(groups, return_index=True)[1])]
 

@@ -1,25 +1,28 @@
 """From views to a score for every passage: scan, verify, expand from what was verified, and verify again."""
 
 from bisect import bisect_right
-from itertools import accumulate
-from resight.store.segment import Segment, rows
-from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 
 import numpy as np
 
 from resight.arrays import Array, Bools, Doubles, Floats
+from resight.features.colour import likeness
 from resight.scoring.matching import Stored
+from resight.scoring.query import Probes
 from resight.scoring.scan import scan
 from resight.search.verification import Appearance, Verification
-from resight.search.views import View, expansion_view
+from resight.search.views import View
+from resight.store.segment import Segment, rows
 from resight.store.snapshot import Snapshot
-from resight.vocabulary.tree import Vocabulary
 
-PATIENCE = 20
-MIN_VIEW_SHARE = 0.3
-EXPANSIONS = 4
-EXPANSION_WEIGHT = 0.5
+_PATIENCE = 20  # verification stops after this many failures in a row
+_MIN_VIEW_SHARE = 0.3  # a view is not tried where another has over three times its votes
+_EXPANSION_ROUNDS, _EXPANSIONS = 2, 6
+_EXPANSION_WEIGHT = 2.0
+_COLOUR_WEIGHT = 4.0
+_NEAR_MISS, _ODDS_WEIGHT = -4.0, 0.1  # log odds above the first count with the second
+_VERIFIED_BONUS = 30.0  # more than votes and colours can make up for
 
 
 @dataclass(frozen=True)
@@ -37,26 +40,26 @@ class Finding:
 
 
 class Ranking:
-    """`scores` is -inf for passages that are not allowed or have no match at all."""
+    """Expansion only reorders candidates. Each verdict comes from the user's own examples, so errors cannot drift."""
 
-    def __init__(self, snapshot: Snapshot, vocabulary: Vocabulary, views: dict[int, View], allowed: Bools) -> None:
-        self._snapshot, self._vocabulary, self._views, self._allowed = snapshot, vocabulary, views, allowed
+    def __init__(self, snapshot: Snapshot, views: dict[int, View], allowed: Bools) -> None:
+        self._snapshot, self._views, self._allowed = snapshot, views, allowed
         self._segment_starts = [0, *accumulate(map(len, snapshot.segments))]
-        self._checked = np.zeros(len(allowed), bool)
-        self.verified = np.zeros(len(allowed), bool)
+        self._checked: set[int] = set()
+        self._expanded: set[int] = set()
         self.findings: dict[int, Finding] = {}
+        self.verified = np.zeros(len(allowed), bool)
 
-        self._direct = {example: self._scan(view) for example, view in views.items()}
-        votes = np.sum(list(self._direct.values()), axis=0, dtype=np.float64)
+        self._direct = {example: self._scan(view.query.probes) for example, view in views.items()}
+        votes = np.array(list(self._direct.values()), np.float64).sum(axis=0)
         self._verify_down(votes)
-        if self.verified.any():
-            votes = votes + EXPANSION_WEIGHT * self._expand()
+        for _ in range(_EXPANSION_ROUNDS):
+            for passage in self._next_sources():
+                votes += _EXPANSION_WEIGHT * self._expand(passage)
             self._verify_down(votes)
         self.scores = self._fuse(votes)
-
-    def order(self) -> Array:
-        """The passages that have a score, the best first."""
-        return self._order(np.exp(self.scores))
+        # The passages that matched at all, the best first.
+        self.order = self._sorted(np.flatnonzero(votes), self.scores)
 
     def time(self, passage: int) -> float:
         """Of the frame that matched best, else of the middle one."""
@@ -66,36 +69,35 @@ class Ranking:
         times = rows(segment.times, segment.frame_starts, number)
         return float(times[len(times) // 2])
 
-    def likeliest_example(self, passage: int) -> int:
+    def example(self, passage: int) -> int:
+        """The one that matched best."""
+        if passage in self.findings:
+            return self.findings[passage].example
         return max(self._direct, key=lambda example: self._direct[example][passage])
 
-    def _scan(self, view: View) -> Floats:
-        return scan(self._snapshot.segments, self._snapshot.live, view.query) * self._allowed
-
-    def _read(self, passage: int) -> Stored:
-        return Stored.read(*self._locate(passage))
+    def _scan(self, probes: Probes) -> Floats:
+        return scan(self._snapshot.segments, self._snapshot.live, probes) * self._allowed
 
     def _locate(self, passage: int) -> tuple[Segment, int]:
         number = bisect_right(self._segment_starts, passage) - 1
         return self._snapshot.segments[number], passage - self._segment_starts[number]
 
-    def _order(self, votes: Doubles) -> Array:
-        candidates = np.flatnonzero(votes > 0)
-        return candidates[np.lexsort((self._snapshot.tiebreak[candidates], -votes[candidates]))]
+    def _sorted(self, passages: Array, scores: Doubles) -> Array:
+        return passages[np.lexsort((self._snapshot.tiebreak[passages], -scores[passages]))]
 
     def _verify_down(self, votes: Doubles) -> None:
         failures = 0
-        for passage in map(int, self._order(votes)):
-            if not self._checked[passage]:
+        for passage in map(int, self._sorted(np.flatnonzero(votes), votes)):
+            if passage not in self._checked:
                 self._check(passage)
             failures = 0 if self.verified[passage] else failures + 1
-            if failures == PATIENCE:
+            if failures == _PATIENCE:
                 return
 
     def _check(self, passage: int) -> None:
-        self._checked[passage] = True
-        stored = self._read(passage)
-        floor = MIN_VIEW_SHARE * max(scores[passage] for scores in self._direct.values())
+        self._checked.add(passage)
+        stored = Stored.read(*self._locate(passage))
+        floor = _MIN_VIEW_SHARE * max(votes[passage] for votes in self._direct.values())
         attempts = []
         for example, view in self._views.items():
             if self._direct[example][passage] >= floor:
@@ -103,29 +105,34 @@ class Ranking:
                 if appearance := verification.best():
                     attempts.append((example, verification, appearance))
         if attempts:
-            example, verification, best = max(attempts, key=lambda attempt: attempt[2].evidence.log_odds)
+            example, verification, best = max(attempts, key=lambda attempt: attempt[2].log_odds)
             others = verification.others(best) if best.verified else ()
             self.findings[passage] = Finding(example, float(stored.times[best.frame]), [best, *others])
             self.verified[passage] = best.verified
 
-    def _expand(self) -> Doubles:
-        votes = np.zeros(len(self._allowed))
-        sources: Sequence[int] = sorted(
-            (passage for passage, finding in self.findings.items() if finding.best.verified),
-            key=lambda passage: -self.findings[passage].best.evidence.log_odds,
-        )
-        for passage in sources[:EXPANSIONS]:
-            stored, best = self._read(passage), self.findings[passage].best
-            places = stored.places[best.frame]
-            tracks = np.flatnonzero((places[:, 0] >= 0) & best.covers(places))
-            if len(tracks):
-                votes += self._scan(expansion_view(self._vocabulary, stored, best.frame, tracks, best.quad))
+    def _next_sources(self) -> list[int]:
+        fresh = [passage for passage in self.findings if self.verified[passage] and passage not in self._expanded]
+        sources = sorted(fresh, key=lambda passage: -self.findings[passage].best.log_odds)[:_EXPANSIONS]
+        self._expanded.update(sources)
+        return sources
+
+    def _expand(self, passage: int) -> Floats:
+        """The votes of the stored features inside a verified outline."""
+        stored, best = Stored.read(*self._locate(passage)), self.findings[passage].best
+        votes = self._scan(stored.probes(np.flatnonzero(best.covers(stored.places[best.frame]))))
+        votes[passage] = 0
         return votes
 
     def _fuse(self, votes: Doubles) -> Doubles:
-        with np.errstate(divide="ignore"):
-            scores = np.log(votes)
+        scores = np.log(votes + 1e-9)
+        # Colours describe whole pictures, and matter only where geometry has little to say.
+        weight = _COLOUR_WEIGHT / (1 + self.verified.sum() / 2)
+        for segment, start in zip(self._snapshot.segments, self._segment_starts, strict=False):
+            alike = [view.share**2 * likeness(segment.colours, view.colours) for view in self._views.values()]
+            scores[start : start + len(segment)] += weight * np.max(alike, axis=0)
         for passage, finding in self.findings.items():
             if finding.best.verified:
-                scores[passage] = 20 + np.log(finding.best.evidence.amount)
+                scores[passage] = _VERIFIED_BONUS + finding.best.log_odds
+            else:
+                scores[passage] += _ODDS_WEIGHT * max(finding.best.log_odds - _NEAR_MISS, 0)
         return scores

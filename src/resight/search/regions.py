@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from resight.arrays import Bytes, Doubles
-from resight.errors import ExampleError
+from resight.errors import ExampleError, UsageError
 from resight.example import Box, Example
 from resight.media.picture import Picture
 from resight.media.pictures import read_mask
@@ -40,7 +40,10 @@ def _read(example: Example, max_pixels: int) -> Region:
     picture = read_still(Path(example.image), example.time, max_pixels)
     left, top, right, bottom = _clipped_box(example, picture)
     reduction = np.array(picture.grey.shape[::-1]) / (picture.width, picture.height)
-    (first_column, first_row), (end_column, end_row) = (reduction * (left, top)).astype(int), np.ceil(reduction * (right, bottom)).astype(int)
+    (first_column, first_row), (end_column, end_row) = (
+        (reduction * (left, top)).astype(int),
+        np.ceil(reduction * (right, bottom)).astype(int),
+    )
     mask = np.zeros_like(picture.grey)
     mask[first_row:end_row, first_column:end_column] = 1
     if example.mask is None:
@@ -48,7 +51,7 @@ def _read(example: Example, max_pixels: int) -> Region:
     mask &= _reduced_mask(Path(example.mask), picture)
     if not mask.any():
         where = "" if example.box is None else " inside the box"
-        raise ExampleError(f"The mask {example.mask} is empty{where}: paint the object white on black.")
+        raise ExampleError(f"the mask {example.mask} is empty{where}: paint the object white on black")
     return Region(picture, mask, _outline(mask) / reduction)
 
 
@@ -59,12 +62,13 @@ def _clipped_box(example: Example, picture: Picture) -> Box:
         return 0, 0, width, height
     text = ",".join(f"{value:g}" for value in example.box)
     if len(example.box) != 4 or not (example.box[0] < example.box[2] and example.box[1] < example.box[3]):
-        raise ExampleError(f"The box {text} of {example.image} is empty: give X0,Y0,X1,Y1 with X0 < X1 and Y0 < Y1.")
+        raise UsageError(f"the box {text} of {example.image} is empty: give X0,Y0,X1,Y1 with X0 < X1 and Y0 < Y1")
     left, top, right, bottom = np.clip(example.box, 0, (width, height, width, height)).tolist()
     overhang = np.abs(np.subtract(example.box, (left, top, right, bottom))).max()
     if left == right or top == bottom or overhang > 0.05 * max(width, height):
         raise ExampleError(
-            f"The box {text} reaches outside {example.image}, which is {width}x{height} pixels: give X0,Y0,X1,Y1 within that."
+            f"the box {text} reaches outside {example.image}, which is {width}x{height} pixels: "
+            "give X0,Y0,X1,Y1 within that"
         )
     return left, top, right, bottom
 
@@ -73,10 +77,12 @@ def _reduced_mask(path: Path, picture: Picture) -> Bytes:
     mask = read_mask(path)
     if mask.shape != (picture.height, picture.width):
         raise ExampleError(
-            f"The mask {path} is {mask.shape[1]}x{mask.shape[0]} pixels and its example is {picture.width}x{picture.height}: "
-            "save the mask at the example's size."
+            f"the mask {path} is {mask.shape[1]}x{mask.shape[0]} pixels and its example is "
+            f"{picture.width}x{picture.height}: save the mask at the example's size"
         )
-    return np.asarray(cv2.resize(mask.astype(np.uint8), picture.grey.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT), np.uint8)
+    return np.asarray(
+        cv2.resize(mask.astype(np.uint8), picture.grey.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT), np.uint8
+    )
 
 
 def _outline(mask: Bytes) -> Doubles:

@@ -21,5 +21,5 @@ class Searcher:
 
     def search(self, examples: Sequence[Example], top: int | None, by: Grouping, scope: Scope) -> list[Hit]:
         allowed = self._snapshot.allowed(scope)
-        ranking = Ranking(self._snapshot, self._vocabulary, example_views(self._vocabulary, examples), allowed)
+        ranking = Ranking(self._snapshot, example_views(self._vocabulary, examples), allowed)
         return collect_hits(self._snapshot, ranking, top, by, scope)

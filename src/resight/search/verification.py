@@ -5,30 +5,33 @@ brings together, whatever their words. A true appearance gains many inliers that
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from resight.arrays import Bools, Doubles, Floats, Ints
-from resight.features.symmetry import MIRRORED
-from resight.geometry.evidence import Evidence, weigh
+from resight.features.symmetry import INVERTED, MIRRORED
+from resight.geometry.evidence import VERIFIED, Inliers, log_odds
 from resight.geometry.fitting import agreements, best_seed, make_pairs, refine
-from resight.geometry.layout import project
+from resight.geometry.layout import project, within
 from resight.scoring.matching import Stored, match_weights, word_matches
 from resight.search.views import View
 
-VARIANT_PRIORS = np.array([1, 0.7, 0.8, 0.6], np.float32)
-SEED_FLOOR, GUIDED_FLOOR = -0.1, -0.25
-MIN_SUPPORT = 0.8
-# Tolerances, as shares of the region's size, while a seed grows and after guided matching.
-COARSE = np.array([0.12, 0.07, 0.05])
-FINE = np.array([0.05, 0.04])
-REACH = 0.05
-ROUNDS = 2
-FRAMES = 2
 MAX_INSTANCES = 100
+_VARIANT_PRIORS = np.array([1, 0.7, 0.8, 0.6], np.float32)
+# Where geometry has already singled a pair out, its descriptors need to be less alike.
+_SEED_FLOOR, _GUIDED_FLOOR = -0.1, -0.25
+_MIN_SUPPORT = 0.8
+# Tolerances, as shares of the region's size: while a seed grows, for guided matching, and for the fits after it.
+_COARSE, _REACH, _FINE = np.array([0.12, 0.07, 0.05]), 0.05, np.array([0.05, 0.04])
+# Log odds outside this range are not worth another round of guided matching, nor a look at further frames.
+_HOPELESS, _CERTAIN = -6.0, 11.0
+_ROUNDS, _FRAMES = 2, 4
+# The control: text, brickwork and other texture match nearly as well when the view is moved aside, or down.
+_SHIFTS = [np.array([[1, 0, across], [0, 1, down], [0, 0, 1]]) for across, down in ((0.17, 0), (0, 0.17))]
+_WORTH_A_CONTROL = -1.0
 
 
 @dataclass(frozen=True)
@@ -39,28 +42,30 @@ class Appearance:
     variant: int
     homography: Doubles
     quad: Doubles
-    # The inliers: rows as in `geometry.fitting`, and their weights.
-    pairs: Floats
-    weights: Floats
-    evidence: Evidence
-    debug: object = None
+    inliers: Inliers
+    by_chance: float
+    log_odds: float
 
     @property
     def verified(self) -> bool:
-        return self.evidence.log_odds > 0
+        return self.log_odds >= VERIFIED
 
     @property
     def confidence(self) -> float:
-        return float(0.5 + 0.5 * np.tanh(self.evidence.log_odds / 2))
+        return float(0.5 + 0.5 * np.tanh(self.log_odds / 2))
 
     @property
     def mirrored(self) -> bool:
         return bool(self.variant & MIRRORED)
 
     def covers(self, places: Floats) -> Bools:
-        edges, offsets = np.roll(self.quad, -1, axis=0) - self.quad, places[:, None] - self.quad
-        sides = edges[:, 0] * offsets[..., 1] - edges[:, 1] * offsets[..., 0]
-        return np.asarray((sides <= 0 if self.mirrored else sides >= 0).all(axis=1))
+        return within(self.quad, places)
+
+    def overlaps(self, other: "Appearance") -> bool:
+        """Whether a third of the smaller outline lies in the other: then both are the same thing."""
+        quads = [(1000 * appearance.quad).astype(np.float32) for appearance in (self, other)]
+        shared, _ = cv2.intersectConvexConvex(quads[0], quads[1])
+        return shared > min(map(cv2.contourArea, quads)) / 3
 
 
 class _Seed(NamedTuple):
@@ -77,15 +82,19 @@ class Verification:
     def __init__(self, view: View, stored: Stored) -> None:
         self._view, self._stored = view, stored
         matches = word_matches(view.query, stored)
-        weights = match_weights(view.query, stored, matches, SEED_FLOOR)
+        weights = match_weights(view.query, stored, matches, _SEED_FLOOR)
         self._matches, self._weights = matches[weights > 0], weights[weights > 0]
 
     def best(self) -> Appearance | None:
         """The best supported appearance in any frame, verified or not."""
         seeds = [seed for frame, places in enumerate(self._stored.places) if (seed := self._seed(frame, places))]
-        seeds.sort(key=lambda seed: -seed.support)
-        grown = [appearance for seed in seeds[:FRAMES] if (appearance := self._grow(seed, self._stored.places[seed.frame]))]
-        return max(grown, key=lambda appearance: appearance.evidence.log_odds, default=None)
+        grown: list[Appearance] = []
+        for seed in sorted(seeds, key=lambda seed: -seed.support)[:_FRAMES]:
+            if appearance := self._grow(seed, self._stored.places[seed.frame]):
+                grown.append(appearance)
+                if not _HOPELESS < max(earlier.log_odds for earlier in grown) < _CERTAIN:
+                    break
+        return self._corroborated(grown) if grown else None
 
     def others(self, first: Appearance) -> Iterator[Appearance]:
         """The further verified appearances in the same frame."""
@@ -94,7 +103,7 @@ class Verification:
             places[found[-1].covers(places)] = -1
             seed = self._seed(first.frame, places)
             appearance = seed and self._grow(seed, places)
-            if not appearance or not appearance.verified or any(_overlap(appearance, earlier) for earlier in found):
+            if not appearance or not appearance.verified or any(map(appearance.overlaps, found)):
                 return
             found.append(appearance)
             yield appearance
@@ -103,32 +112,56 @@ class Verification:
         shown = places[self._matches[:, 1], 0] >= 0
         matches, weights = self._matches[shown], self._weights[shown]
         pairs = make_pairs(self._view.layout.regions, self._stored.shapes, places, matches)
-        seed, support, agreeing = best_seed(pairs, matches, weights, (-weights).argsort(kind="stable"), VARIANT_PRIORS)
-        if support < MIN_SUPPORT:
+        seed, support, agreeing = best_seed(pairs, matches, weights, _VARIANT_PRIORS)
+        if support < _MIN_SUPPORT:
             return None
         variant = int(matches[seed, 2])
         return _Seed(support, frame, variant, matches, pairs, weights * (matches[:, 2] == variant), agreeing)
 
     def _grow(self, seed: _Seed, places: Floats) -> Appearance | None:
-        layout, shapes = self._view.layout, self._stored.shapes
-        homography, inliers = refine(seed.pairs, seed.matches, seed.weights, seed.agreeing, COARSE)
-        for _ in range(ROUNDS):
-            if not inliers.any():
-                return None
-            matches, inside = layout.neighbours(homography, seed.variant, shapes, places, REACH)
-            weights = match_weights(self._view.query, self._stored, matches, GUIDED_FLOOR)
-            pairs = make_pairs(layout.regions, shapes, places, matches)
-            homography, inliers = refine(pairs, matches, weights, weights * agreements(homography, pairs, REACH), FINE)
-        kept = inliers > 0
-        if not kept.any() or (layout.outline @ homography[2, :2]).min() < -0.8:  # a corner near or past the horizon
+        layout, inverted = self._view.layout, bool(seed.variant & INVERTED)
+        homography, weights = refine(seed.pairs, seed.matches, seed.weights, seed.agreeing, _COARSE)
+        if not weights.any():
             return None
-        evidence = weigh(layout, homography, pairs[kept], inliers[kept])
+        for _ in range(_ROUNDS):
+            homography, inliers = self._follow(homography, seed.variant, places)
+            if len(inliers.weights) == 0:
+                return None
+            odds = log_odds(layout, homography, inverted, inliers)
+            if not _HOPELESS < odds < _CERTAIN:
+                break
+        if (layout.outline @ homography[2, :2]).min() < -0.8:  # a corner near or past the horizon
+            return None
+        by_chance = 0.0
+        if odds > _WORTH_A_CONTROL:
+            by_chance = max(self._follow(homography @ shift, seed.variant, places)[1].amount for shift in _SHIFTS)
+            odds = log_odds(layout, homography, inverted, inliers, by_chance)
         quad = project(homography, layout.outline)
-        return Appearance(seed.frame, seed.variant, homography, quad, pairs[kept], inliers[kept], evidence, (inside, seed.support, matches[kept], len(matches), weights.sum()))
+        return Appearance(seed.frame, seed.variant, homography, quad, inliers, by_chance, odds)
+
+    def _follow(self, homography: Doubles, variant: int, places: Floats) -> tuple[Doubles, Inliers]:
+        """One round of guided matching."""
+        layout, shapes = self._view.layout, self._stored.shapes
+        matches = layout.neighbours(homography, variant, shapes, places, _REACH)
+        weights = match_weights(self._view.query, self._stored, matches, _GUIDED_FLOOR)
+        matches, weights = matches[weights > 0], weights[weights > 0]
+        pairs = make_pairs(layout.regions, shapes, places, matches)
+        homography, weights = refine(pairs, matches, weights, weights * agreements(homography, pairs, _REACH), _FINE)
+        return homography, Inliers(pairs[weights > 0], weights[weights > 0])
+
+    def _corroborated(self, appearances: list[Appearance]) -> Appearance:
+        """The best one, with the odds of all frames that agree with it. What they only repeat adds nothing."""
+        best = max(appearances, key=lambda appearance: appearance.log_odds)
+        agreeing = [other for other in appearances if other.variant == best.variant and _same_pose(other, best)]
+        if len(agreeing) == 1 or best.log_odds <= _WORTH_A_CONTROL:
+            return best
+        inliers = Inliers(*map(np.concatenate, zip(*(own.inliers for own in agreeing), strict=True)))
+        by_chance = best.by_chance * inliers.amount / best.inliers.amount
+        pooled = log_odds(self._view.layout, best.homography, bool(best.variant & INVERTED), inliers, by_chance)
+        return replace(best, log_odds=max(pooled, best.log_odds))
 
 
-def _overlap(first: Appearance, second: Appearance) -> bool:
-    """Whether a third of the smaller outline lies in the other: then both are the same thing."""
-    quads = [(1000 * appearance.quad).astype(np.float32) for appearance in (first, second)]
-    shared, _ = cv2.intersectConvexConvex(quads[0], quads[1])
-    return shared > min(map(cv2.contourArea, quads)) / 3
+def _same_pose(first: Appearance, second: Appearance) -> bool:
+    """In size and rotation; the object may have moved."""
+    own, other = (appearance.quad - appearance.quad.mean(axis=0) for appearance in (first, second))
+    return bool(np.linalg.norm(own - other) <= 0.35 * np.linalg.norm(other))

@@ -44,6 +44,11 @@ class Segment:
     times: Doubles
     colours: Bytes  # (passages, width)
 
+    def __post_init__(self) -> None:
+        # Also in memory, since Numba would compile each kernel again for writable arrays.
+        for column in vars(self).values():
+            column.flags.writeable = False
+
     def __len__(self) -> int:
         return len(self.colours)
 

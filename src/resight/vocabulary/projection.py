@@ -15,6 +15,7 @@ WIDTH = 128  # of a stored vector; the entries from DIMENSIONS on are zero
 DIMENSIONS = 120
 LENGTH = 360.0  # of every vector: nearly all entries then fit into int8
 _PART = DIMENSIONS // VARIANTS
+_RIDGE = 0.02
 # [variant, entry]
 SIGNS = np.pad(np.repeat(PART_SIGNS, _PART, axis=1), ((0, 0), (0, WIDTH - DIMENSIONS))).astype(np.int8)
 
@@ -26,18 +27,12 @@ class Projection:
 
     def apply(self, descriptors: Floats) -> Array:
         """(n, WIDTH) int8"""
-        return to_vectors((descriptors - self.mean) @ self.matrix)
+        vectors = (descriptors - self.mean) @ self.matrix
+        vectors *= (LENGTH / np.sqrt(np.einsum("ij,ij->i", vectors, vectors) + 1e-9))[:, None]
+        return np.asarray(np.rint(np.clip(vectors, -127, 127, out=vectors), out=vectors), np.int8)
 
 
-def to_vectors(directions: Floats) -> Array:
-    """Scale each row to LENGTH and round it to int8, in place of `directions`."""
-    directions *= (LENGTH / np.sqrt(np.einsum("ij,ij->i", directions, directions) + 1e-9))[:, None]
-    return np.rint(np.clip(directions, -127, 127, out=directions), out=directions).astype(np.int8)
-
-
-def learn_projection(
-    descriptors: Floats, differences: Floats, rng: np.random.Generator, noise_power: float = 0.5, signal_power: float = 0.0
-) -> Projection:
+def learn_projection(descriptors: Floats, differences: Floats, rng: np.random.Generator) -> Projection:
     """`differences` are those between two views of the same point."""
     bases = parity_bases()
     mean = bases[0] @ (descriptors.mean(axis=0, dtype=np.float64) @ bases[0])
@@ -45,9 +40,9 @@ def learn_projection(
     matrix = np.zeros((len(mean), WIDTH))
     for part, basis in enumerate(bases):
         variances, axes = np.linalg.eigh(basis.T @ noise @ basis)
-        whitening = basis @ axes * (variances + 0.02 * np.trace(noise) / len(noise)) ** -noise_power
-        variances, axes = np.linalg.eigh(whitening.T @ signal @ whitening)
-        principal = whitening @ axes[:, -_PART:] * variances[-_PART:] ** -signal_power
+        whitening = basis @ axes / np.sqrt(variances + _RIDGE * np.trace(noise) / len(noise))
+        _, axes = np.linalg.eigh(whitening.T @ signal @ whitening)
+        principal = whitening @ axes[:, -_PART:]
         # A random rotation evens out the variances, so that each signature bit is worth as much as another.
         rotation, _ = np.linalg.qr(rng.standard_normal((_PART, _PART)))
         matrix[:, part * _PART : (part + 1) * _PART] = principal @ rotation

@@ -14,29 +14,31 @@ from resight.media.pictures import read_picture
 from resight.vocabulary.clustering import grow_tree
 from resight.vocabulary.projection import learn_projection
 from resight.vocabulary.tree import Vocabulary
-from resight.vocabulary.warps import corresponding, random_view
+from resight.vocabulary.warps import corresponding, lettered, random_view
 
 MIN_WORDS, MAX_WORDS = 2**6, 2**16
 MAX_PICTURES = 1000  # a seeded sample of a larger folder, which bounds the time and the memory
 _PIXELS = 400_000
 _POINTS = 1500
 _VIEWS = 2
+_LETTERED_SHARE = 0.12
 _MIN_FEATURES_PER_WORD = 4
 
 
 def train_vocabulary(paths: Sequence[Path], *, words: int = MAX_WORDS, seed: int = 0) -> Vocabulary:
     """The same pictures and seed give the same vocabulary. Files that are not readable photos are passed over."""
     if not MIN_WORDS <= words <= MAX_WORDS or words.bit_count() != 1:
-        raise UsageError(f"A vocabulary cannot have {words} words: give a power of two from {MIN_WORDS} to {MAX_WORDS}.")
+        raise UsageError(f"a vocabulary cannot have {words} words: give a power of two from {MIN_WORDS} to {MAX_WORDS}")
     rng = np.random.default_rng(seed)
-    chosen = [sorted_paths[i] for sorted_paths in [sorted(paths)] for i in rng.permutation(len(paths))[:MAX_PICTURES]]
+    ordered = sorted(paths)
+    chosen = [ordered[number] for number in rng.permutation(len(paths))[:MAX_PICTURES]]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         samples = [sample for sample in pool.map(_sample_file, chosen, rng.spawn(len(chosen))) if sample]
     found = sum(len(descriptors) for descriptors, _ in samples)
     if found < _MIN_FEATURES_PER_WORD * words:
         raise InputError(
             f"{len(samples)} readable photos gave {found} features, too few for {words} words: "
-            "give more photos or ask for fewer words."
+            "give more photos or ask for fewer words"
         )
     return train_from_samples(samples, words, rng)
 
@@ -65,6 +67,8 @@ def _sample_file(path: Path, rng: np.random.Generator) -> tuple[Floats, Floats] 
 def sample_picture(grey: Bytes, rng: np.random.Generator) -> tuple[Floats, Floats]:
     """The descriptors of a picture and of its views, and the differences between those of the same point."""
     grey = resize(grey, min(2.5, np.sqrt(_PIXELS / grey.size)))
+    if rng.random() < _LETTERED_SHARE:
+        grey = lettered(grey, rng)
     original = extract(grey, _POINTS)
     descriptors, differences = [original.descriptors], []
     for _ in range(_VIEWS):

@@ -16,7 +16,7 @@ import numpy as np
 
 from resight.arrays import Array, Bytes, Floats, Ints
 from resight.errors import InputError
-from resight.kernels import compare_rows, dot_rows, kernel, leaf
+from resight.kernels import compare_rows, dot_rows, kernel, leaf, prefetch
 from resight.vocabulary.projection import DIMENSIONS, LENGTH, SIGNS, WIDTH, Projection
 
 FORMAT_VERSION = 1
@@ -52,7 +52,7 @@ class Vocabulary:
     def _half_norms(self) -> Ints:
         return _half_squared_norms(self.centres)
 
-    def assign(self, vectors: Array, count: int = 1, beam: int = 4) -> Assignment:
+    def assign(self, vectors: Array, count: int = 1, beam: int = 5) -> Assignment:
         """Descend the tree along the `beam` best nodes of each level, and keep the `count` best words."""
         count = min(count, int(self.branching[-1]))
         words, variants, signatures, scores = _descend(
@@ -76,11 +76,11 @@ class Vocabulary:
         return buffer.getvalue()
 
     @classmethod
-    def from_bytes(cls, data: bytes, name: str = "The index's vocabulary") -> "Vocabulary":
+    def from_bytes(cls, data: bytes, name: str = "the index's vocabulary") -> "Vocabulary":
         try:
             arrays = dict(np.lib.npyio.NpzFile(io.BytesIO(data)))
             if arrays["version"] != FORMAT_VERSION:
-                raise InputError(f"{name} has the format {arrays['version']}: upgrade Resight to use it.")
+                raise InputError(f"{name} has the format {arrays['version']}: upgrade Resight to use it")
             branching, inner = arrays["branching"].astype(np.int64), arrays["inner"]
             if len(inner) != branching.cumprod()[:-1].sum():
                 raise ValueError("the tree's levels do not add up")
@@ -88,14 +88,14 @@ class Vocabulary:
             _add_steps(arrays["leaves"].reshape(branching.prod(), DIMENSIONS // 2), centres[len(inner) :])
             return cls(Projection(arrays["mean"], arrays["matrix"]), branching, centres)
         except (zipfile.BadZipFile, KeyError, ValueError) as error:
-            raise InputError(f"{name} is damaged or is no vocabulary: make one with `resight vocab train`.") from error
+            raise InputError(f"{name} is damaged or is no vocabulary: make one with `resight vocab train`") from error
 
     @classmethod
     def load(cls, path: Path) -> "Vocabulary":
         try:
             return cls.from_bytes(path.read_bytes(), str(path))
         except OSError as error:
-            raise InputError(f"Cannot read the vocabulary {path} ({error.strerror}): check the path.") from error
+            raise InputError(f"cannot read the vocabulary {path} ({error.strerror}): check the path") from error
 
     @classmethod
     def default(cls) -> "Vocabulary":
@@ -137,12 +137,14 @@ def _descend(
     for number in range(len(vectors)):
         for variant in range(4):
             paths[variant] = variant
-            for i in range(forms.shape[1]):
+            for i in range(vectors.shape[1]):
                 forms[variant, i] = vectors[number, i] * signs[variant, i]
         path_count, level_start, level_size = 4, 0, 1
         for level in range(len(branching)):
             keep = min(count if level == len(branching) - 1 else beam, path_count * branching[level])
-            _best_children(forms, centres, half_norms, level_start, branching[level], paths, path_count, next_paths, keep)
+            _best_children(
+                forms, centres, half_norms, level_start, branching[level], paths, path_count, next_paths, keep
+            )
             paths, next_paths, path_count = next_paths, paths, keep
             level_size *= branching[level]
             level_start += level_size
@@ -171,9 +173,17 @@ def _best_children(
         best[rank] = _WORST << 32
     for parent in range(parent_count):
         first_child, variant = ((parents[parent] & 0xFFFFFFFF) >> 2) * fan_out, parents[parent] & 3
+        # The words do not fit into the cache, so the next parent's children are fetched meanwhile.
+        ahead = ((parents[min(parent + 1, parent_count - 1)] & 0xFFFFFFFF) >> 2) * fan_out - first_child
         for child in range(first_child, first_child + fan_out):
             node = level_start + child
-            path = np.int64(dot_rows(forms, variant, centres, node) - half_norms[np.uint64(node)]) << 32 | child << 2 | variant
+            prefetch(centres, (node + ahead) * centres.shape[1])
+            prefetch(centres, (node + ahead) * centres.shape[1] + 64)
+            path = (
+                np.int64(dot_rows(forms, variant, centres, node) - half_norms[np.uint64(node)]) << 32
+                | child << 2
+                | variant
+            )
             if path > best[np.uint64(keep - 1)]:
                 rank = keep - 1
                 while rank > 0 and best[np.uint64(rank - 1)] < path:

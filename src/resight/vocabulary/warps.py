@@ -1,7 +1,10 @@
 """Synthetic second views of a picture, and the features that two views have in common."""
 
+from string import ascii_lowercase, ascii_uppercase, digits
+
 import cv2
 import numpy as np
+from PIL import Image, ImageDraw, ImageFont
 
 from resight.arrays import Array, Bytes, Doubles
 from resight.features.extraction import Features, resize
@@ -26,6 +29,22 @@ def random_view(grey: Bytes, rng: np.random.Generator) -> tuple[Bytes, Doubles]:
     _, compressed = cv2.imencode(".jpg", noisy, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(35, 95))])
     matrix[:, 2] /= max(grey.shape)
     return resize(np.asarray(cv2.imdecode(compressed, cv2.IMREAD_GRAYSCALE), np.uint8), np.sqrt(distance)), matrix
+
+
+def lettered(grey: Bytes, rng: np.random.Generator) -> Bytes:
+    """The picture, faded, under lines of random letters.
+
+    Photos hold little print. A vocabulary that has not seen it takes every letter for a rare and telling feature.
+    """
+    page = Image.fromarray(grey // 4 + np.uint8(rng.integers(190)))
+    top, ink = 0, 255 * int(np.asarray(page).mean() < 128)
+    while top < page.height:
+        size = int(np.exp(rng.uniform(np.log(16), np.log(130))))
+        letters = list(ascii_uppercase + digits if rng.random() < 0.5 else ascii_lowercase) + [" "] * 5
+        line, weight = "".join(rng.choice(letters, 3 * page.width // size)), int(size * rng.uniform(0, 0.06))
+        ImageDraw.Draw(page).text((0, top), line, ink, ImageFont.load_default(size), stroke_width=weight)
+        top += int(size * rng.uniform(1.1, 2))
+    return np.asarray(page)
 
 
 def _rotation(degrees: float) -> Doubles:
