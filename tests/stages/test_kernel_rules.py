@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import resight
-from resight import arrays, kernels
+from resight import intrinsics
 
 PACKAGE = Path(resight.__file__).parent
 
@@ -18,7 +18,7 @@ def test_kernels_use_nothing_from_other_files():
     for source in PACKAGE.rglob("*.py"):
         tree = ast.parse(source.read_bytes())
         imports = [node for node in tree.body if isinstance(node, ast.ImportFrom) and node.module.startswith("resight")]
-        foreign = {alias.name for node in imports for alias in node.names} - set(vars(kernels)) - set(vars(arrays))
+        foreign = {alias.name for node in imports for alias in node.names} - set(vars(intrinsics))
         for function in (node for node in tree.body if isinstance(node, ast.FunctionDef)):
             if {ast.unparse(decorator) for decorator in function.decorator_list} & {"kernel", "leaf"}:
                 used = {node.id for line in function.body for node in ast.walk(line) if isinstance(node, ast.Name)}

@@ -8,7 +8,7 @@ from PIL import Image
 from resight import InputError, UsageError
 from resight.features import symmetry
 from resight.features.extraction import extract
-from resight.vocabulary.projection import DIMENSIONS, SIGNS
+from resight.vocabulary.projection import DIMENSIONS, LENGTH, SIGNS
 from resight.vocabulary.training import train_vocabulary
 from resight.vocabulary.tree import Vocabulary
 
@@ -35,6 +35,13 @@ def squared_distances(vocabulary, vectors):
     """(vectors, variants, words)"""
     forms, centres = (vectors[:, None] * SIGNS).astype(np.float32), vocabulary.word_centres.astype(np.float32)
     return (forms**2).sum(axis=2, keepdims=True) - 2 * forms @ centres.T + (centres**2).sum(axis=1)
+
+
+def test_the_projection_equals_one_matrix(small, descriptors):
+    matrix = np.hstack(list(symmetry.parity_bases() @ small.projection.blocks[..., : DIMENSIONS // 4]))
+    outputs = (descriptors - small.projection.mean) @ matrix
+    expected = np.clip(LENGTH * outputs / np.linalg.norm(outputs, axis=1, keepdims=True), -127, 127)
+    assert np.abs(small.projection.apply(descriptors)[:, :DIMENSIONS] - expected).max() < 0.51
 
 
 def test_a_full_beam_finds_the_nearest_words_and_their_signatures(small, descriptors):
@@ -75,7 +82,7 @@ def test_training_depends_on_the_seed_alone(photos, small):
 def test_a_saved_vocabulary_comes_back_the_same(small):
     loaded = Vocabulary.from_bytes(small.to_bytes())
     assert (loaded.centres == small.centres).all()
-    assert (loaded.projection.matrix == small.projection.matrix).all()
+    assert (loaded.projection.blocks == small.projection.blocks).all()
 
 
 def test_the_default_is_large_and_its_file_small():

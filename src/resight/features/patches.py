@@ -10,7 +10,8 @@ import numpy as np
 
 from resight.arrays import Array, Floats
 from resight.features.pyramid import FIRST_BLUR, STEPS, Pyramid
-from resight.kernels import add_scaled_four, kernel, leaf
+from resight.intrinsics import add_scaled_four, interpolate_four
+from resight.kernels import kernel, leaf
 
 CELLS, BINS = 4, 8
 DIMENSIONS = CELLS * CELLS * BINS
@@ -21,7 +22,7 @@ _MAX_ELONGATION = 2.2
 class Grid(NamedTuple):
     """A square of sample points around a keypoint, row by row."""
 
-    side: int
+    side: int  # even, since points are sampled four at a time
     across: Floats
     down: Floats
     # A Gaussian, and zero on the border, where gradients are undefined.
@@ -122,12 +123,8 @@ def _sample(
         left, top = np.floor(at_x), np.floor(at_y)
         rights[i], downs[i] = at_x - left, at_y - top
         offsets[i] = np.int32(top) * np.int32(columns) + np.int32(left)
-    right_image, lower_image, lower_right_image = image[1:], image[columns:], image[columns + 1 :]
-    for i in range(len(across)):
-        at = offsets[i]
-        upper = image[at] + rights[i] * (right_image[at] - image[at])
-        lower = lower_image[at] + rights[i] * (lower_right_image[at] - lower_image[at])
-        patch[i] = upper + downs[i] * (lower - upper)
+    for i in range(0, len(across), 4):
+        interpolate_four(patch, i, image, columns, offsets, rights, downs)
 
 
 @leaf

@@ -8,27 +8,34 @@ from resight.arrays import Bytes
 from resight.features.extraction import Features, extract, resize
 from resight.options import Detail, Kind
 
+_MAX_ENLARGEMENT = 2.5
+
 
 @dataclass(frozen=True)
 class Resolution:
-    """Small pictures are enlarged, since their finest structure is otherwise below the first scale."""
+    """The budget of keypoints at some working sizes, and linear in between.
 
-    min_pixels: int
-    max_pixels: int
-    max_enlargement: float
-    # The budget of keypoints at `min_pixels`; it grows as the working area to the power `growth`.
-    points: int
-    growth: float
+    A picture outside those sizes is resized to the nearest. Small ones are enlarged, since their finest structure is
+    otherwise below the first scale. Large ones get more than their share, as they tend to hold small objects.
+    """
 
-    def features(self, grey: Bytes) -> Features:
-        pixels = np.clip(grey.size, self.min_pixels, self.max_pixels)
-        factor = min(float(np.sqrt(pixels / grey.size)), self.max_enlargement)
-        return extract(resize(grey, factor), round(self.points * (pixels / self.min_pixels) ** self.growth))
+    pixels: tuple[int, ...]
+    points: tuple[int, ...]
+
+    @property
+    def max_pixels(self) -> int:
+        return self.pixels[-1]
+
+    def features(self, grey: Bytes, full_pixels: int) -> Features:
+        """`grey` may already be reduced from `full_pixels`."""
+        pixels = np.clip(full_pixels, self.pixels[0], self.pixels[-1])
+        factor = min(float(np.sqrt(pixels / grey.size)), _MAX_ENLARGEMENT)
+        return extract(resize(grey, factor), round(np.interp(pixels, self.pixels, self.points)))
 
 
 RESOLUTIONS = {
-    (Kind.PHOTO, Detail.NORMAL): Resolution(400_000, 2_000_000, 2.5, 1200, 0.8),
-    (Kind.VIDEO, Detail.NORMAL): Resolution(600_000, 930_000, 2.5, 2200, 0.8),
-    (Kind.PHOTO, Detail.HIGH): Resolution(1_500_000, 8_000_000, 2.5, 5000, 0.8),
-    (Kind.VIDEO, Detail.HIGH): Resolution(5_000_000, 8_300_000, 2.0, 18000, 0.8),
+    (Kind.PHOTO, Detail.NORMAL): Resolution((400_000, 800_000, 1_800_000), (1200, 2080, 7500)),
+    (Kind.VIDEO, Detail.NORMAL): Resolution((600_000, 921_600), (2200, 8000)),
+    (Kind.PHOTO, Detail.HIGH): Resolution((1_500_000, 8_000_000), (6000, 30_000)),
+    (Kind.VIDEO, Detail.HIGH): Resolution((5_000_000, 8_300_000), (24_000, 36_000)),
 }

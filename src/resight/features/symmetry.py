@@ -27,9 +27,12 @@ def permutation(variant: int) -> Array:
     return order.ravel()
 
 
+def orbits() -> Array:
+    """(32, 4): the entries of a descriptor that the variants exchange with each other."""
+    entries = np.stack([permutation(variant) for variant in range(VARIANTS)], axis=1)
+    return np.asarray(entries[entries.min(axis=1) == entries[:, 0]])
+
+
 def parity_bases() -> Array:
     """(4, 128, 32): an orthonormal basis for each of the four parts."""
-    identity = np.eye(DIMENSIONS)
-    orbits = np.stack([permutation(variant) for variant in range(VARIANTS)])
-    representatives = np.flatnonzero(orbits.min(axis=0) == orbits[0])
-    return np.asarray(np.einsum("vp,vrd->pdr", PART_SIGNS, identity[orbits[:, representatives]]) / 2)
+    return np.asarray(np.einsum("vp,ovd->pdo", PART_SIGNS, np.eye(DIMENSIONS)[orbits()]) / 2)

@@ -40,7 +40,7 @@ class Encoder:
         self.video_pixels = RESOLUTIONS[Kind.VIDEO, detail].max_pixels
 
     def describe(self, picture: Picture, kind: Kind) -> FrameFeatures:
-        features = RESOLUTIONS[kind, self._detail].features(picture.grey)
+        features = RESOLUTIONS[kind, self._detail].features(picture.grey, picture.width * picture.height)
         vectors = self._vocabulary.projection.apply(features.descriptors)
         return FrameFeatures(features.regions, vectors, histogram(picture.thumbnail))
 

@@ -10,7 +10,8 @@ import numpy as np
 
 from resight.arrays import Array, Bytes, Floats, Ints
 from resight.features.packing import unpack_tracks
-from resight.kernels import dot_rows, kernel, leaf, popcount
+from resight.intrinsics import dot_rows, popcount
+from resight.kernels import kernel, leaf
 from resight.scoring.query import Probes, Query
 from resight.scoring.tags import tag_pose, tag_variants
 from resight.store.segment import Segment, rows

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from resight.arrays import Array, Bytes, Floats, Ints
-from resight.kernels import dot_rows, kernel
+from resight.intrinsics import dot_rows
+from resight.kernels import kernel
 from resight.scoring.tags import tag_pose
 from resight.vocabulary.projection import SIGNS, WIDTH
 from resight.vocabulary.tree import Vocabulary

@@ -16,7 +16,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from resight.arrays import Array, Bools, Bytes, Doubles, Floats, Ints
-from resight.kernels import kernel, leaf, popcount, prefetch
+from resight.intrinsics import popcount, prefetch
+from resight.kernels import kernel, leaf
 from resight.scoring.query import Probes
 from resight.store.segment import Segment
 

@@ -16,7 +16,8 @@ import numpy as np
 
 from resight.arrays import Array, Bytes, Floats, Ints
 from resight.errors import InputError
-from resight.kernels import compare_rows, dot_rows, kernel, leaf, prefetch
+from resight.intrinsics import compare_rows, dot_rows, prefetch
+from resight.kernels import kernel, leaf
 from resight.vocabulary.projection import DIMENSIONS, LENGTH, SIGNS, WIDTH, Projection
 
 FORMAT_VERSION = 1
@@ -52,7 +53,7 @@ class Vocabulary:
     def _half_norms(self) -> Ints:
         return _half_squared_norms(self.centres)
 
-    def assign(self, vectors: Array, count: int = 1, beam: int = 5) -> Assignment:
+    def assign(self, vectors: Array, count: int = 1, beam: int = 4) -> Assignment:
         """Descend the tree along the `beam` best nodes of each level, and keep the `count` best words."""
         count = min(count, int(self.branching[-1]))
         words, variants, signatures, scores = _descend(
@@ -66,7 +67,7 @@ class Vocabulary:
         arrays = {
             "version": np.array(FORMAT_VERSION),
             "mean": self.projection.mean,
-            "matrix": self.projection.matrix,
+            "blocks": self.projection.blocks,
             "branching": self.branching,
             "inner": inner,
             "leaves": (steps[:, ::2] | steps[:, 1::2] << 4).astype(np.uint8),
@@ -86,7 +87,8 @@ class Vocabulary:
                 raise ValueError("the tree's levels do not add up")
             centres = np.concatenate([inner, _parents(inner, branching)], dtype=np.int8).reshape(-1, WIDTH)
             _add_steps(arrays["leaves"].reshape(branching.prod(), DIMENSIONS // 2), centres[len(inner) :])
-            return cls(Projection(arrays["mean"], arrays["matrix"]), branching, centres)
+            projection = Projection(arrays["mean"].reshape(WIDTH), arrays["blocks"].reshape(4, WIDTH // 4, WIDTH // 4))
+            return cls(projection, branching, centres)
         except (zipfile.BadZipFile, KeyError, ValueError) as error:
             raise InputError(f"{name} is damaged or is no vocabulary: make one with `resight vocab train`") from error
 
