@@ -125,6 +125,7 @@ LOOKALIKES = {
     "a line across the middle": lambda: [lettered(shipped(name), TICKER, 220) for name in ("chelsea", "coffee")],
     "another page of text": lambda: (page(0), page(1)),
     "repeated texture": lambda: (tiles(0), tiles(1)),
+    "repeated texture again": lambda: (tiles(2), tiles(3)),
     "the same frame": lambda: [ImageOps.expand(shipped(name), 30, "white") for name in ("chelsea", "coffee")],
 }
 
@@ -134,6 +135,18 @@ def test_a_lookalike_is_not_verified(look, case):
     found = look(*LOOKALIKES[case]())
     assert (found.verified, found.quad) == (False, None)
     assert found.confidence < 0.5
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_symmetric_thing_is_not_called_mirrored(look, seed):
+    half = np.asarray(poster())[:, :200]
+    # Both halves are alike, but for damage that the two pictures have on opposite sides.
+    left, right = (Image.fromarray(np.hstack([half, half[:, ::-1]])) for _ in range(2))
+    x, y = np.random.default_rng(seed).integers((0, 0), (90, 290)).tolist()
+    left.paste(shipped("chelsea", (110, 110)), (x, y))
+    right.paste(ImageOps.mirror(shipped("chelsea", (110, 110))), (290 - x, y))
+    found = look(left, pasted(shipped("coffee"), right))
+    assert (found.verified, found.mirrored) == (True, False)
 
 
 def test_a_page_of_text_finds_itself(look):

@@ -21,7 +21,8 @@ def test_kernels_use_nothing_from_other_files():
         foreign = {alias.name for node in imports for alias in node.names} - set(vars(intrinsics))
         for function in (node for node in tree.body if isinstance(node, ast.FunctionDef)):
             if {ast.unparse(decorator) for decorator in function.decorator_list} & {"kernel", "leaf"}:
-                used = {node.id for line in function.body for node in ast.walk(line) if isinstance(node, ast.Name)}
+                names = [node for line in function.body for node in ast.walk(line) if isinstance(node, ast.Name)]
+                used = {node.id for node in names} - {argument.arg for argument in function.args.args}
                 assert not used & foreign, f"{source.name}: {function.name}"
                 checked += 1
     assert checked > 30

@@ -1,10 +1,11 @@
 """From the inliers of a homography to the odds that the object is really there.
 
-    amount   = Σ weight * (weight / crowd) * sqrt(sigma / 0.02)
-    log odds = 4.8 ln(amount - 1.3 * the amount by chance) + 0.75 ln(coverage) + 3.4 - the price of an unusual pose
+    amount   = Σ weight * (weight / crowd) * sqrt(sigma / 0.02) * (the part of the feature inside the region)
+    log odds = 4.8 ln(amount - 1.3 * the amount by chance) + 0.75 ln(min(coverage, 1/3)) + 3.3 - the price of the pose
 
 `crowd` is the weight of all inliers that share an inlier's pixels, so a letter that matches through twenty features
-counts once. A large feature has few rivals for its place, so it counts for more than a fine one.
+counts once. A large feature has few rivals for its place, so it counts for more than a fine one. One that reaches
+over the outline shows little more than a silhouette, which many things share.
 
 Some matches are real and still not the object: a station's logo, a ticker, a corner, a shared line of text, the same
 wallpaper. However many inliers they have, three limits keep their odds below even.
@@ -22,14 +23,17 @@ VERIFIED = float(np.log(9))  # the log odds of a confidence of 0.9
 
 _USUAL_SIGMA = 0.02
 _CROWD_RADIUS = 10.0  # in sigmas: about as far as two descriptors overlap
-_AMOUNT_GAIN, _COVERAGE_GAIN, _OFFSET = 4.8, 0.75, 3.4
+_RIM_SHARE, _RIM_WIDTH = 0.1, 7.0  # what a feature on the outline counts for, and the sigmas that it sees
+_AMOUNT_GAIN, _COVERAGE_GAIN, _OFFSET = 4.8, 0.75, 3.3
 _CHANCE_FACTOR = 1.3  # above 1, since the homography was picked for its inliers and the control's was not
 _TURNED_PRICE, _INVERTED_PRICE, _MIRRORED_PRICE = 1.4, 2.2, 0.5
 _ENOUGH_WEIGHT = 0.4  # over a site, to cover it
 
 # The limits. The stronger a match, the more surely the rest of the object would have matched as well.
 _MIN_COVERAGE, _COVERAGE_PER_AMOUNT, _AMPLE_COVERAGE = 0.09, 0.0055, 0.22
-_MIN_THICKNESS = 0.12
+# Where the inliers are repeats, a pattern explains the homography, and what is unique must cover much more.
+_REPEATED, _PATTERN_COVERAGE = 0.15, 0.42
+_MIN_THICKNESS = 0.15
 _MAX_CHANCE_SHARE = 0.48
 _LIMIT_GAIN = 10.0
 
@@ -37,20 +41,23 @@ _LIMIT_GAIN = 10.0
 class Inliers(NamedTuple):
     pairs: Floats  # rows as in `fitting`
     weights: Floats
+    uniqueness: Floats  # of each one's feature in the view
 
-    @property
-    def amount(self) -> float:
-        return float(_independent_shares(self.pairs, self.weights).sum())
+
+def amount_of(layout: Layout, inliers: Inliers) -> float:
+    return float(_independent_shares(inliers.pairs, inliers.weights, layout.outline).sum())
 
 
 def log_odds(layout: Layout, homography: Doubles, inverted: bool, inliers: Inliers, by_chance: float = 0) -> float:
     """`by_chance` is the amount that the same pictures give under a homography that is known to be wrong."""
-    shares = _independent_shares(*inliers)
-    amount, coverage = float(shares.sum()), _coverage(*inliers, layout.sites)
+    shares = _independent_shares(inliers.pairs, inliers.weights, layout.outline)
+    amount, coverage = float(shares.sum()), _coverage(inliers.pairs, inliers.weights, layout.sites)
     odds = _AMOUNT_GAIN * np.log(max(amount - _CHANCE_FACTOR * by_chance, 0.1 * amount) + 1e-6) + _OFFSET
-    odds += _COVERAGE_GAIN * np.log(coverage + 0.01) - _pose_price(homography) - _INVERTED_PRICE * inverted
+    odds += _COVERAGE_GAIN * np.log(min(coverage + 0.01, 1 / 3)) - _pose_price(homography) - _INVERTED_PRICE * inverted
+    needed = min(_MIN_COVERAGE + _COVERAGE_PER_AMOUNT * amount, _AMPLE_COVERAGE)
+    repeated = np.count_nonzero(inliers.uniqueness < _REPEATED) / len(shares)
     headroom = min(
-        coverage / min(_MIN_COVERAGE + _COVERAGE_PER_AMOUNT * amount, _AMPLE_COVERAGE),
+        coverage / max(needed, _PATTERN_COVERAGE * repeated),
         _thickness(inliers.pairs, shares, layout.sites) / _MIN_THICKNESS,
         _MAX_CHANCE_SHARE * amount / (by_chance + 1e-3),
     )
@@ -66,14 +73,29 @@ def _pose_price(homography: Doubles) -> float:
 
 
 @kernel
-def _independent_shares(pairs: Floats, weights: Floats) -> Floats:
+def _independent_shares(pairs: Floats, weights: Floats, outline: Doubles) -> Floats:
     x, y, inverse_reach = np.empty((3, len(pairs)), np.float32)
     for i in range(len(pairs)):
         x[i], y[i], inverse_reach[i] = pairs[i, 0], pairs[i, 1], 1 / (_CROWD_RADIUS * pairs[i, 8])
     shares = np.empty(len(pairs), np.float32)
     for i in range(len(pairs)):
         shares[i] = weights[i] ** 2 / _crowd(x, y, inverse_reach, weights, i) * np.sqrt(pairs[i, 8] / _USUAL_SIGMA)
+        shares[i] *= min(_RIM_SHARE + _depth(outline, x[i], y[i]) / (_RIM_WIDTH * pairs[i, 8]), 1)
     return shares
+
+
+@leaf
+def _depth(outline: Doubles, x: float, y: float) -> float:
+    """How far inside the clockwise outline a point lies."""
+    depth = 1e9
+    for start in range(4):
+        along_x, along_y = (
+            outline[(start + 1) & 3, 0] - outline[start, 0],
+            outline[(start + 1) & 3, 1] - outline[start, 1],
+        )
+        inwards = along_x * (y - outline[start, 1]) - along_y * (x - outline[start, 0])
+        depth = min(depth, inwards / np.sqrt(along_x**2 + along_y**2 + 1e-12))
+    return max(depth, 0.0)
 
 
 @leaf

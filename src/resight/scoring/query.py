@@ -33,7 +33,7 @@ class Query:
     forms: Array  # (n * 4, WIDTH) int8: each vector in its four variants
     # (n,) How alike unrelated features get by chance: plain edges and blobs have close neighbours in any picture.
     chance: Floats
-    # (n,) 1 for a feature that the view has only once, and 1/m for one of m alike, as in a fence or along an edge.
+    # (n,) 1 for a feature that the view has only once. A few alike share that 1, and a pattern of many gets less.
     uniqueness: Floats
     word_centres: Array
     # The probes of each word as a chain that ends in -1.
@@ -45,7 +45,8 @@ class Query:
         words, variants, signatures, closeness = vocabulary.assign(vectors, WORDS, BEAM)
         forms = (vectors[:, None] * SIGNS).reshape(-1, WIDTH)
         chains = _chain(words.ravel(), vocabulary.word_count)
-        uniqueness: Array = 1 / (1 + _count_repeats(regions, forms, words, variants, *chains))
+        repeats = _count_repeats(regions, forms, words, variants, *chains)
+        uniqueness: Array = 1 / (1 + repeats + repeats**2 / 5)
         # A signature says less in a word that is further from the feature.
         weights: Array = np.exp(5 * (closeness - closeness[:, :1])) * uniqueness[:, None] ** 0.75
         probes = Probes(words, variants, signatures, weights, tag_pose(regions[:, 2:]))

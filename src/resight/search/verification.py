@@ -13,14 +13,15 @@ import numpy as np
 
 from resight.arrays import Bools, Doubles, Floats, Ints
 from resight.features.symmetry import INVERTED, MIRRORED
-from resight.geometry.evidence import VERIFIED, Inliers, log_odds
+from resight.geometry.evidence import VERIFIED, Inliers, amount_of, log_odds
 from resight.geometry.fitting import agreements, best_seed, make_pairs, refine
 from resight.geometry.layout import project, within
 from resight.scoring.matching import Stored, match_weights, word_matches
 from resight.search.views import View
 
 MAX_INSTANCES = 100
-_VARIANT_PRIORS = np.array([1, 0.7, 0.8, 0.6], np.float32)
+_VARIANT_PRIORS, _PLAIN_ONLY = np.array([[1, 0.7, 0.8, 0.6], [1, 0, 0, 0]], np.float32)
+_NEARLY_AS_GOOD = 5.0  # in log odds
 # Where geometry has already singled a pair out, its descriptors need to be less alike.
 _SEED_FLOOR, _GUIDED_FLOOR = -0.1, -0.25
 _MIN_SUPPORT = 0.8
@@ -94,7 +95,7 @@ class Verification:
                 grown.append(appearance)
                 if not _HOPELESS < max(earlier.log_odds for earlier in grown) < _CERTAIN:
                     break
-        return self._corroborated(grown) if grown else None
+        return self._plain_if_possible(self._corroborated(grown)) if grown else None
 
     def others(self, first: Appearance) -> Iterator[Appearance]:
         """The further verified appearances in the same frame."""
@@ -108,11 +109,11 @@ class Verification:
             found.append(appearance)
             yield appearance
 
-    def _seed(self, frame: int, places: Floats) -> _Seed | None:
+    def _seed(self, frame: int, places: Floats, priors: Floats = _VARIANT_PRIORS) -> _Seed | None:
         shown = places[self._matches[:, 1], 0] >= 0
         matches, weights = self._matches[shown], self._weights[shown]
         pairs = make_pairs(self._view.layout.regions, self._stored.shapes, places, matches)
-        seed, support, agreeing = best_seed(pairs, matches, weights, _VARIANT_PRIORS)
+        seed, support, agreeing = best_seed(pairs, matches, weights, priors)
         if support < _MIN_SUPPORT:
             return None
         variant = int(matches[seed, 2])
@@ -133,8 +134,10 @@ class Verification:
         if (layout.outline @ homography[2, :2]).min() < -0.8:  # a corner near or past the horizon
             return None
         by_chance = 0.0
-        if odds > _WORTH_A_CONTROL:
-            by_chance = max(self._follow(homography @ shift, seed.variant, places)[1].amount for shift in _SHIFTS)
+        if _WORTH_A_CONTROL < odds < _CERTAIN:
+            by_chance = max(
+                amount_of(layout, self._follow(homography @ shift, seed.variant, places)[1]) for shift in _SHIFTS
+            )
             odds = log_odds(layout, homography, inverted, inliers, by_chance)
         quad = project(homography, layout.outline)
         return Appearance(seed.frame, seed.variant, homography, quad, inliers, by_chance, odds)
@@ -147,7 +150,19 @@ class Verification:
         matches, weights = matches[weights > 0], weights[weights > 0]
         pairs = make_pairs(layout.regions, shapes, places, matches)
         homography, weights = refine(pairs, matches, weights, weights * agreements(homography, pairs, _REACH), _FINE)
-        return homography, Inliers(pairs[weights > 0], weights[weights > 0])
+        kept = weights > 0
+        return homography, Inliers(pairs[kept], weights[kept], self._view.query.uniqueness[matches[kept, 0]])
+
+    def _plain_if_possible(self, appearance: Appearance) -> Appearance:
+        """A symmetric thing also matches its mirror image, and sometimes a little better, without being mirrored."""
+        if not (appearance.verified and appearance.mirrored):
+            return appearance
+        places = self._stored.places[appearance.frame]
+        seed = self._seed(appearance.frame, places, _PLAIN_ONLY)
+        plain = seed and self._grow(seed, places)
+        if plain and plain.overlaps(appearance) and plain.log_odds > max(appearance.log_odds - _NEARLY_AS_GOOD, 0):
+            return replace(plain, log_odds=max(plain.log_odds, appearance.log_odds))
+        return appearance
 
     def _corroborated(self, appearances: list[Appearance]) -> Appearance:
         """The best one, with the odds of all frames that agree with it. What they only repeat adds nothing."""
@@ -156,7 +171,7 @@ class Verification:
         if len(agreeing) == 1 or best.log_odds <= _WORTH_A_CONTROL:
             return best
         inliers = Inliers(*map(np.concatenate, zip(*(own.inliers for own in agreeing), strict=True)))
-        by_chance = best.by_chance * inliers.amount / best.inliers.amount
+        by_chance = best.by_chance * amount_of(self._view.layout, inliers) / amount_of(self._view.layout, best.inliers)
         pooled = log_odds(self._view.layout, best.homography, bool(best.variant & INVERTED), inliers, by_chance)
         return replace(best, log_odds=max(pooled, best.log_odds))
 

@@ -9,15 +9,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from resight.arrays import Array, Floats
-from resight.features.symmetry import PART_SIGNS, VARIANTS, orbits, parity_bases
+from resight.features.symmetry import PART_SIGNS, orbits, parity_bases
 from resight.intrinsics import multiply_block
 from resight.kernels import kernel, leaf
 
 WIDTH = 128  # of a stored vector; the entries from DIMENSIONS on are zero
 DIMENSIONS = 120
 LENGTH = 360.0  # of every vector: nearly all entries then fit into int8
-_PART = DIMENSIONS // VARIANTS
-_BLOCK = WIDTH // VARIANTS
+_PART, _BLOCK = DIMENSIONS // 4, WIDTH // 4  # the outputs and the inputs of one parity part
 _ORBITS = orbits().astype(np.uint8)
 _RIDGE = 0.02
 # [variant, entry]
@@ -72,7 +71,7 @@ def learn_projection(descriptors: Floats, differences: Floats, rng: np.random.Ge
     bases = parity_bases()
     mean = bases[0] @ (descriptors.mean(axis=0, dtype=np.float64) @ bases[0])
     signal, noise = _second_moments(descriptors - mean.astype(np.float32)), _second_moments(differences)
-    blocks = np.zeros((VARIANTS, _BLOCK, _BLOCK))
+    blocks = np.zeros((len(bases), _BLOCK, _BLOCK))
     for part, basis in enumerate(bases):
         variances, axes = np.linalg.eigh(basis.T @ noise @ basis)
         whitening = basis @ axes / np.sqrt(variances + _RIDGE * np.trace(noise) / len(noise))
