@@ -10,6 +10,7 @@ from store.archive import bytes_of, clip, holdings, ids, names, photo, records
 
 from resight import Detail, Index, InputError, UsageError
 from resight.indexing import pipeline, survey
+from resight.indexing.presence import Presence
 
 pytestmark = pytest.mark.usefixtures("decoded")
 
@@ -82,9 +83,33 @@ def test_files_that_swap_names_are_not_decoded(index, media, decoded, monkeypatc
     first, second = (holdings(index.path)[media / name][0][2:] for name in ("a.png", "sub/b.png"))
     for old, new in [("a.png", "x"), ("sub/b.png", "a.png"), ("x", "sub/b.png")]:
         (media / old).rename(media / new)
-    index.add(media)
-    assert decoded == []
+    report = index.add(media)
+    assert (decoded, report.moved, report.copies) == ([], 2, 0)
     assert [holdings(index.path)[media / name][0][2:] for name in ("a.png", "sub/b.png")] == [second, first]
+
+
+@pytest.mark.parametrize("original", ["renamed", "copied and emptied", "unplugged"])
+def test_each_of_many_copies_is_traced_with_one_look(index, media, tmp_path, monkeypatch, original):
+    for number in range(40):
+        shutil.copy(media / "a.png", media / "sub" / f"{number}.png")
+    index.add(media)
+    before = ids(index)
+    if original == "renamed":
+        media.rename(tmp_path / "new")
+    else:
+        shutil.copytree(media, tmp_path / "new")
+        shutil.rmtree(media)
+    if original == "copied and emptied":
+        media.mkdir()
+        (media / "notes").touch()
+    looks, is_absent = [], Presence.is_absent
+    monkeypatch.setattr(Presence, "is_absent", lambda self, row: looks.append(row) or is_absent(self, row))
+    report = index.add(tmp_path / "new")
+    assert len(looks) == 42
+    if original == "unplugged":
+        assert (report.copies, len(ids(index))) == (42, 84)
+    else:
+        assert (report.moved, ids(index), names(index)) == (42, before, before)
 
 
 def test_a_renamed_root_keeps_its_ids(index, media, decoded):
@@ -172,6 +197,14 @@ def test_repoint(index, media, tmp_path, command, decoded):
     assert "Repointed 2 files" in command("repoint", "media", "new drive").err
     assert (paths(index), ids(index)) == (["new drive/a.png", "new drive/sub/b.png"], ["a.png", "sub/b.png"])
     assert (index.add(new).unchanged, decoded) == (2, [])
+
+
+def test_repoint_refuses_a_folder_that_only_has_the_same_names(index, media, tmp_path):
+    photo(tmp_path / "other" / "a.png", 5)
+    shutil.copy(media / "notes", tmp_path / "other")
+    with pytest.raises(InputError, match="none of the files"):
+        index.repoint(media, tmp_path / "other")
+    assert paths(index) == ["media/a.png", "media/sub/b.png"]
 
 
 def test_repoint_after_the_new_place_was_indexed_too(index, media, tmp_path):

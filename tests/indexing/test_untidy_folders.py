@@ -23,9 +23,9 @@ def media(tmp_path):
 def deny(patch, path):
     """Permissions do not bind root, and Windows has others."""
 
-    def guarded(function):
+    def guarded(function, is_denied=lambda target: str(target) == str(path)):
         def call(target, *arguments, **options):
-            if str(target) == str(path):
+            if is_denied(target):
                 raise PermissionError(13, "Permission denied")
             return function(target, *arguments, **options)
 
@@ -33,6 +33,7 @@ def deny(patch, path):
 
     patch.setattr(os, "scandir", guarded(os.scandir))
     patch.setattr(Path, "open", guarded(Path.open))
+    patch.setattr(os, "stat", guarded(os.stat, lambda target: str(target).startswith(f"{path}{os.sep}")))
 
 
 def test_litter_is_passed_over_quietly(index, media, command):
@@ -137,6 +138,7 @@ def test_sound_is_listed_and_is_no_failure(index, media, command):
 @pytest.mark.parametrize("denied", ["sub", "sub/b.png"])
 def test_what_is_out_of_reach_is_reported_kept_and_tried_again(index, media, decoded, denied):
     path = photo(media / "sub" / "b.png", 1)
+    (media / "sub" / "notes.txt").write_text("not media")
     for expected in (["a.png"], ["a.png", "sub/b.png"]):
         path.chmod(0o600)
         with pytest.MonkeyPatch.context() as patch:

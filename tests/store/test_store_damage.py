@@ -5,6 +5,7 @@ import random
 import sqlite3
 from contextlib import closing
 from dataclasses import replace
+from datetime import date
 
 import numpy as np
 import pytest
@@ -13,7 +14,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 from store.archive import bytes_of, holdings, names, photo, put_file
 
-from resight import Index, StoreError
+from resight import Index, Scope, StoreError
 from resight.store import columns
 from resight.store.columns import read_columns, write_columns
 from resight.store.layout import segment_path
@@ -107,6 +108,26 @@ def test_a_flipped_bit_is_named_or_changes_nothing(filled, name):
         except StoreError as error:
             assert found and str(path) in str(error), position
     assert noticed >= len(positions) * (0.7 if name == FILES[0] else 1)
+
+
+@pytest.mark.parametrize("change", ["day = 900", "name = x'ff'", "path = CAST('/other/1.png' AS BLOB)", "id = 7"])
+@pytest.mark.parametrize("scope", [Scope(within=("/media",)), Scope(within=("*.png",)), Scope(until=date(1, 1, 9))])
+def test_a_damaged_row_does_not_slip_out_of_a_scope(filled, change, scope):
+    assert len(names(filled, scope)) == 4
+    with closing(sqlite3.connect(filled.path / FILES[0], isolation_level=None)) as connection:
+        connection.execute(f"UPDATE files SET {change} WHERE content = 1")
+    with pytest.raises(StoreError, match=r"catalog\.sqlite is damaged"):
+        Snapshot.latest(filled.path).allowed(scope)
+
+
+@pytest.mark.parametrize("key", [b"1.png-1", b"1.png"])
+def test_a_writer_trusts_no_damaged_key(filled, tmp_path, key):
+    path = filled.path / FILES[0]
+    data = path.read_bytes()
+    path.write_bytes(flipped(data, data.rindex(key), 7))
+    photo(tmp_path / "new.png", 0)
+    with pytest.raises(StoreError, match=r"catalog\.sqlite is damaged"):
+        filled.add(tmp_path / "new.png")
 
 
 def forge(index, **changes):

@@ -7,6 +7,8 @@ from pathlib import Path
 from resight.indexing.walking import Found, Stamp
 from resight.store.rows import FileRow
 
+Trail = tuple[object, ...]
+
 
 class Presence:
     """Answers from folder listings, each read once. Unlike `stat`, they show a name whose letter case has changed."""
@@ -21,20 +23,15 @@ class Presence:
         """The file's drive is there, and the file is not."""
         return self.is_absent(row) and self._is_online(Path(row.volume))
 
-    def has_left(self, row: FileRow) -> bool:
-        return self.is_absent(row) or self._forwarded(row) is not None
-
-    def has_moved(self, row: FileRow, found: Found) -> bool:
-        """Whether the row's file, which has left, is the one that was found, rather than a copy of it."""
+    def trails(self, row: FileRow) -> list[Trail]:
+        """What a file with the same bytes must show to be the row's file, moved, rather than a copy of it."""
         if not self.is_absent(row):
-            return self._forwarded(row) == Path(found.path)
-        to = found.stamp
+            return [("path", path)] if (path := self._forwarded(row)) else []
         if self._is_online(Path(row.volume)):
-            return True
-        if (row.inode, row.modified) != (to.inode, to.modified):
-            return False
-        # The whole folder was renamed, or this was the last file to leave it.
-        return row.changed == to.changed or _device(Path(row.volume)) == row.device == to.device
+            return [("inode", row.inode), ("name", row.name), ("bytes",)]
+        renamed_folder = ("untouched", row.inode, row.modified, row.changed)
+        last_to_leave = ("device", row.inode, row.modified, row.device)
+        return [renamed_folder, last_to_leave] if _device(Path(row.volume)) == row.device else [renamed_folder]
 
     def is_absent(self, row: FileRow) -> bool:
         folder = Path(row.volume)
@@ -69,6 +66,19 @@ class Presence:
             except OSError:
                 self._listings[folder] = None
         return self._listings[folder]
+
+
+def trails_to(found: Found, name: str) -> list[Trail]:
+    """Those of `Presence.trails` that lead to this file, the surest first."""
+    stamp = found.stamp
+    return [
+        ("path", Path(found.path)),
+        ("untouched", stamp.inode, stamp.modified, stamp.changed),
+        ("device", stamp.inode, stamp.modified, stamp.device),
+        ("inode", stamp.inode),
+        ("name", name),
+        ("bytes",),
+    ]
 
 
 def _device(folder: Path) -> int | None:

@@ -1,6 +1,7 @@
 """Writing what the pipeline finds into the index."""
 
 import json
+from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
@@ -9,7 +10,7 @@ from pathlib import Path
 from xxhash import xxh3_64_intdigest
 
 from resight.indexing.pipeline import Done, Event, Failed, Piece
-from resight.indexing.presence import Presence
+from resight.indexing.presence import Presence, Trail, trails_to
 from resight.indexing.report import AddReport, Problem
 from resight.indexing.survey import Job
 from resight.indexing.walking import Found
@@ -31,14 +32,17 @@ class _Unfinished:
 class Recorder:
     """Between two events the catalog is consistent, and may be committed."""
 
-    def __init__(self, writer: Writer, presence: Presence, report: AddReport) -> None:
+    def __init__(self, writer: Writer, presence: Presence, report: AddReport, displaced: set[tuple[int, int]]) -> None:
         self._writer = writer
         self._catalog = writer.catalog
         self._presence = presence
         self._report = report
+        self._displaced = displaced
         self._unfinished: dict[Job, _Unfinished] = {}
-        # For each content, those of its files that are no longer where they were.
-        self._left: dict[int, list[FileRow]] = {}
+        # The files that are no longer where they were, by content and trail: a content may have thousands of copies.
+        self._left: dict[tuple[int, Trail], list[FileRow]] = defaultdict(list)
+        self._traced: set[int] = set()
+        self._taken: set[str] = set()
 
     def record(self, event: Event) -> None:
         if isinstance(event, Piece):
@@ -61,10 +65,6 @@ class Recorder:
 
     def note_other(self, found: Found) -> None:
         self._catalog.put(_row(Job(found, found.name, id=""), Status.OTHER))
-
-    def abandon_unfinished(self) -> None:
-        while self._unfinished:
-            self._writer.abandon_content(self._unfinished.popitem()[1].content)
 
     def _append(self, piece: Piece) -> None:
         if piece.job not in self._unfinished:
@@ -115,21 +115,26 @@ class Recorder:
             if origin.name == job.name and not before:
                 job = Job(job.found, job.name, origin.id)
             self._report.moved += 1
+        elif (job.found.stamp.inode, job.found.stamp.modified) in self._displaced:
+            self._report.moved += 1
         else:
             self._report.copies += 1
         self._list(job, contents[0], Status.INDEXED)
 
     def _take_origin(self, job: Job, content: int) -> FileRow | None:
         """The file that was moved here, if any was."""
-        if content not in self._left:
-            rows = self._catalog.rows(FileRow, "content = ?", content)
-            self._left[content] = [row for row in rows if self._presence.has_left(row)]
-        rows, stamp = self._left[content], job.found.stamp
-        likeliest = sorted(rows, key=lambda row: (row.inode != stamp.inode, row.name != job.name))
-        origin = next((row for row in likeliest if self._presence.has_moved(row, job.found)), None)
-        if origin:
-            rows.remove(origin)
-        return origin
+        if content not in self._traced:
+            self._traced.add(content)
+            for row in self._catalog.rows(FileRow, "content = ? ORDER BY path DESC", content):
+                for trail in self._presence.trails(row):
+                    self._left[content, trail].append(row)
+        for trail in trails_to(job.found, job.name):
+            rows = self._left.get((content, trail))
+            while rows:
+                if (row := rows.pop()).path not in self._taken:
+                    self._taken.add(row.path)
+                    return row
+        return None
 
     def _list(self, job: Job, content: ContentRow, status: Status) -> None:
         row = _row(job, status)

@@ -30,6 +30,8 @@ class Survey:
     others: list[Found] = field(default_factory=list)
     # Rows beneath the roots that the walk did not come to.
     unseen: list[FileRow] = field(default_factory=list)
+    # The inode and date of each file whose path another has taken, as when two swap names.
+    displaced: set[tuple[int, int]] = field(default_factory=set)
     unchanged: int = 0
     audio_only: int = 0
     earlier_problems: int = 0
@@ -50,6 +52,8 @@ def survey(catalog: Catalog, roots: list[Path], files: Iterable[Found], presence
             result.others.append(found)
         elif row and row.id:
             result.jobs.append(Job(found, row.name, row.id))
+            if row.inode != found.stamp.inode:
+                result.displaced.add((row.inode, row.modified))
         else:
             id_ = file_id(found.path, found.name, lambda id_: id_ in promised or is_id_taken(catalog, id_))
             promised.add(id_)

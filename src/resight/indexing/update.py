@@ -1,5 +1,6 @@
 """Bringing the index up to date with some folders."""
 
+import os
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -70,19 +71,19 @@ class Update:
 
     def _update(self) -> None:
         with open_writer(self._folder) as writer:
-            recorder = Recorder(writer, self._presence, self._report)
             try:
                 found = survey(writer.catalog, self._roots, self._walk(), self._presence, retry=self._retry)
                 self._report.unchanged, self._report.audio_only = found.unchanged, found.audio_only
                 self._report.earlier_problems = found.earlier_problems
                 self._work = max(sum(map(_work_of, found.jobs)), 1)
                 self._done, self._total = 0, len(found.jobs)
+                recorder = Recorder(writer, self._presence, self._report, found.displaced)
                 for other in found.others:
                     recorder.note_other(other)
                 if found.jobs:
                     self._read(found.jobs, writer, recorder)
             except _InterruptedError:
-                recorder.abandon_unfinished()
+                writer.abandon_unfinished()
                 writer.commit()
                 return
             for row in found.unseen:
@@ -128,7 +129,7 @@ class Update:
     def _account_for(self, row: FileRow, writer: Writer) -> None:
         """A row that the walk did not come to, and that may since have been found to have moved."""
         if row.content is None:
-            if self._presence.is_gone(row) or Path(row.path).is_dir():
+            if self._presence.is_gone(row) or os.path.isdir(row.path):  # noqa: PTH112, which raises if denied
                 writer.catalog.delete(row)
         elif self._presence.is_absent(row) and writer.catalog.get(FileRow, row.path):
             if self._prune and self._presence.is_gone(row):

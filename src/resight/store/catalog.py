@@ -102,12 +102,10 @@ class Catalog:
         return self.execute(sql, *parameters)[0][0]
 
     def rows(self, kind: type[Row], where: str = "1", *parameters: object) -> list[Row]:
-        found = []
-        for *values, seal in self.execute(f"SELECT * FROM {TABLES[kind]} WHERE {where}", *parameters):
-            if _seal(values) != seal:
-                raise damaged(self.path, f"a row of table {TABLES[kind]} does not match its checksum")
-            found.append(kind._make([decode(value) if isinstance(value, bytes) else value for value in values]))
-        return found
+        return [
+            kind._make([decode(value) if isinstance(value, bytes) else value for value in values])
+            for values in self._verified(kind, where, *parameters)
+        ]
 
     def get(self, kind: type[Row], key: object) -> Row | None:
         return next(iter(self.rows(kind, f"{kind._fields[0]} = ?", key)), None)
@@ -137,10 +135,30 @@ class Catalog:
         self.execute("DELETE FROM last_commit")
         self.put(Commit(secrets.token_hex(8), next_content, next_segment, *self._census()))
 
-    def verify_census(self) -> None:
+    def verify_tables(self) -> None:
+        """Whether queries find the rows that were committed. It does not look into the rows."""
+        if self.execute("PRAGMA integrity_check(1)") != [(b"ok",)]:
+            raise damaged(self.path, "it fails SQLite's integrity check")
+        with closing(Catalog.blank(self.path)) as blank:
+            schema = "SELECT type, name, tbl_name, sql FROM sqlite_master"
+            if not set(self.execute(schema)) >= set(blank.execute(schema)):
+                raise damaged(self.path, "its tables are not those of this format")
         commit = self.one(Commit)
         if self._census() != (commit.files, commit.contents, commit.segments, commit.live_passages):
             raise damaged(self.path, "its tables do not hold what was committed")
+
+    def verify_files(self) -> None:
+        """A query that passes over a row trusts it unread, so all are verified before a selection among them."""
+        if sum(1 for _ in self._verified(FileRow, "1")) != self.one(Commit).files:
+            raise damaged(self.path, "its tables do not hold what was committed")
+
+    def _verified(self, kind: type[Row], where: str, *parameters: object) -> Iterator[list[object]]:
+        query = f"SELECT * FROM {TABLES[kind]} WHERE {where}"
+        with self._errors():
+            for *values, seal in self._connection.execute(query, _encode(parameters)):
+                if _seal(values) != seal:
+                    raise damaged(self.path, f"a row of table {TABLES[kind]} does not match its checksum")
+                yield values
 
     def _census(self) -> tuple[int, int, int, int]:
         files, contents, segments = (
@@ -151,7 +169,10 @@ class Catalog:
 
     def _require_known_format(self) -> None:
         if self.value("PRAGMA application_id") != APPLICATION_ID:
-            raise damaged(self.path, "it is not a Resight catalog")
+            raise StoreError(
+                f"{self.path} is damaged, or belongs to another program; "
+                "restore the index from a backup, or name a new or empty folder with --index"
+            )
         version = self.value("PRAGMA user_version")
         if version > FORMAT_VERSION:
             raise too_new(self.path, version)

@@ -76,13 +76,7 @@ def _faults(folder: Path, catalog: Catalog) -> Iterator[StoreError]:
 
 
 def _check_catalog(catalog: Catalog) -> None:
-    if catalog.execute("PRAGMA integrity_check(1)") != [(b"ok",)]:
-        raise damaged(catalog.path, "it fails SQLite's integrity check")
-    with closing(Catalog.blank(catalog.path)) as blank:
-        schema = "SELECT type, name, tbl_name, sql FROM sqlite_master"
-        if not set(catalog.execute(schema)) >= set(blank.execute(schema)):
-            raise damaged(catalog.path, "its tables are not those of this format")
-    catalog.verify_census()
+    catalog.verify_tables()
     commit, files = catalog.one(Commit), catalog.rows(FileRow)
     catalog.one(Settings)
     contents = {content.id for content in catalog.rows(ContentRow)}

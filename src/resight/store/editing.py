@@ -25,7 +25,8 @@ def repoint_files(catalog: Catalog, old: StrPath, new: StrPath) -> int:
     """Returns the number of media files that have a new path."""
     source, rows = _locate(catalog, old)
     target = Path(os.path.realpath(new))
-    if not any(os.path.lexists(target / Path(row.path).relative_to(source)) for row in rows):
+    media = (row for row in rows if row.status != Status.OTHER)
+    if not any(_is_at(target / Path(row.path).relative_to(source), row) for row in media):
         raise InputError(f"none of the files of {old} is in {new}; name the folder that they were moved to")
     move_rows(catalog, rows, source, target)
     return _count_media(rows)
@@ -45,6 +46,14 @@ def move_rows(catalog: Catalog, rows: list[FileRow], source: Path, target: Path)
         elif row.name != before.name or not row.id:
             row = row._replace(id=file_id(row.path, row.name, partial(is_id_taken, catalog)))
         catalog.put(row)
+
+
+def _is_at(path: Path, row: FileRow) -> bool:
+    """A name is not enough: the folders of two cameras hold the same ones."""
+    try:
+        return path.stat().st_size == row.size
+    except OSError:
+        return False
 
 
 def _moved(row: FileRow, source: Path, target: Path) -> FileRow:

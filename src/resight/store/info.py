@@ -51,7 +51,7 @@ def describe_index(folder: Path) -> Info:
     with reading(folder) as current:
         copy = current.copy()
     with closing(copy) as catalog:
-        catalog.verify_census()
+        catalog.verify_tables()
         settings, commit, segments = catalog.one(Settings), catalog.one(Commit), catalog.rows(SegmentRow)
         rows = catalog.rows(FileRow, "status != ? ORDER BY path", Status.OTHER)
         by_id = {content.id: content for content in catalog.rows(ContentRow)}

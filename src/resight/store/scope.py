@@ -21,11 +21,10 @@ class Member(NamedTuple):
 
 
 def files_in_scope(catalog: Catalog, scope: Scope) -> dict[str, int]:
-    """The content of each file in the scope, by the file's id."""
+    """The content of each file with the scope's place and days, by the file's id. The segments know the kind."""
     rows = catalog.execute(
-        """SELECT files.id, content FROM files JOIN contents ON contents.id = content
-        WHERE (?1 IS NULL OR kind = ?1) AND (?2 IS NULL OR day >= ?2) AND (?3 IS NULL OR day <= ?3)""",
-        scope.kind,
+        """SELECT id, content FROM files NOT INDEXED
+        WHERE content IS NOT NULL AND (?1 IS NULL OR day >= ?1) AND (?2 IS NULL OR day <= ?2)""",
         scope.since and scope.since.toordinal(),
         scope.until and scope.until.toordinal(),
     )

@@ -3,7 +3,7 @@
 import json
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import cast
 
@@ -11,7 +11,7 @@ import numpy as np
 
 from resight.arrays import Bools
 from resight.errors import StoreError
-from resight.options import Detail, Scope
+from resight.options import Detail, Kind, Scope
 from resight.store import ids
 from resight.store.catalog import Catalog, reading
 from resight.store.creation import read_vocabulary
@@ -99,12 +99,16 @@ class Snapshot:
 
     def allowed(self, scope: Scope) -> Bools:
         """The live passages of the files in the scope."""
-        return self.live if scope == Scope() else self._resolve(scope)[1]
+        allowed = self._resolve(scope)[1] if _selects_files(scope) else self.live
+        if scope.kind:
+            allowed = allowed & (self.is_video == (scope.kind == Kind.VIDEO))
+            allowed.flags.writeable = False
+        return allowed
 
     def files(self, contents: Sequence[int], scope: Scope) -> dict[int, list[FileRecord]]:
-        """The files in the scope that have each live content, ordered by path."""
+        """The files in the scope that have each allowed content, ordered by path."""
         listings = self._listings_of(contents)
-        if scope == Scope():
+        if not _selects_files(scope):
             return {content: listing.records for content, listing in listings.items()}
         in_scope = self._resolve(scope)[0]
         return {
@@ -126,6 +130,8 @@ class Snapshot:
 
     def _resolve(self, scope: Scope) -> tuple[dict[str, int], Bools]:
         with self._lock:
+            if not self._last_scope:
+                self._catalog.verify_files()
             if not self._last_scope or self._last_scope[0] != scope:
                 files = files_in_scope(self._catalog, scope)
                 allowed = np.isin(self.content, list(files.values()))
@@ -146,6 +152,10 @@ class Snapshot:
 
     def __del__(self) -> None:
         self._catalog.close()
+
+
+def _selects_files(scope: Scope) -> bool:
+    return replace(scope, kind=None) != Scope()
 
 
 def _read_listings(catalog: Catalog, contents: list[int]) -> dict[int, _Listing]:

@@ -33,7 +33,7 @@ class Writer:
     def __init__(self, folder: Path, catalog: Catalog) -> None:
         self.folder = folder
         self.catalog = catalog
-        catalog.verify_census()
+        catalog.verify_tables()
         self.settings = catalog.one(Settings)
         commit = catalog.one(Commit)
         self._next_content, self._next_segment = commit.next_content, commit.next_segment
@@ -65,6 +65,10 @@ class Writer:
     def abandon_content(self, content: int) -> None:
         self._unfinished.remove(content)
         self._buffer = [entry for entry in self._buffer if entry[0].content != content]
+
+    def abandon_unfinished(self) -> None:
+        for content in list(self._unfinished):
+            self.abandon_content(content)
 
     def forget_unused_contents(self) -> None:
         """Until this is called, a content whose file was overwritten can still turn up under another name."""
