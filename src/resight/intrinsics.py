@@ -35,9 +35,14 @@ def _int8_operands(context: Any, builder: Any, signature: Any, arguments: Any) -
 
 
 @_intrinsic
-def popcount(_: Any, bits: Any) -> Any:
-    """The number of set bits of a uint64."""
-    return types.int64(types.uint64), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
+def signature_distance(_: Any, low: Any, high: Any, other_low: Any, other_high: Any) -> Any:
+    """The Hamming distance of two signatures, each in two uint64, without their top bytes."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        lower, upper = (builder.xor(arguments[half], arguments[half + 2]) for half in (0, 1))
+        return builder.add(builder.ctpop(lower), builder.ctpop(builder.shl(upper, _INT64(8))))
+
+    return types.int64(types.uint64, types.uint64, types.uint64, types.uint64), generate
 
 
 @_intrinsic

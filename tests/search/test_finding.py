@@ -1,5 +1,6 @@
 """What must be found, and what must not, in composed pictures with the default settings."""
 
+import av
 import cv2
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ import skimage.data
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from resight import Example, ExampleError, Index, compare
+from resight.search.verification import Verification
 
 SIZE = (640, 480)
 POSTER_CORNERS = np.float32([[0, 0], [400, 0], [400, 400], [0, 400]])
@@ -154,7 +156,7 @@ def test_a_page_of_text_finds_itself(look):
 
 
 def indexed(folder, pictures):
-    (folder / "collection").mkdir()
+    (folder / "collection").mkdir(exist_ok=True)
     for name, picture in pictures.items():
         picture.save(folder / "collection" / name)
     index = Index.open(folder / "index", create=True)
@@ -205,3 +207,20 @@ def test_all_of_500_true_matches_are_verified(tmp_path):
     with indexed(tmp_path, {f"{number}.jpg": pasted(scene, small, own) for number, own in enumerate(corners)}) as index:
         assert len(index.search(tmp_path / "poster.png", top=None)) == 500
         assert len(index.search(tmp_path / "poster.png", top=3)) == 3
+
+
+def test_a_long_shot_is_one_hit_for_which_few_passages_are_verified(tmp_path, monkeypatch):
+    (tmp_path / "collection").mkdir()
+    with av.open(tmp_path / "collection" / "long.mp4", "w") as container:
+        stream = container.add_stream("mpeg4", 2, width=128, height=128, bit_rate=10**6)
+        for step in range(8 * 8):
+            frame = pasted(Image.new("RGB", (128, 128)), poster(), square(4 + 2 * (step % 4), 4, 110))
+            container.mux(stream.encode(av.VideoFrame.from_image(frame)))
+        container.mux(stream.encode())
+    poster().save(tmp_path / "poster.png")
+    verified, best = [], Verification.best
+    monkeypatch.setattr(Verification, "best", lambda self: verified.append(self) or best(self))
+    with indexed(tmp_path, {}) as index:
+        (hit,) = index.search(tmp_path / "poster.png")
+    assert (hit.verified, hit.start, hit.end) == (True, 0, 32)
+    assert len(verified) < 8

@@ -43,7 +43,7 @@ def test_a_homography_is_recovered_from_few_true_matches(seed):
     ).astype(np.int32)
     pairs, weights = make_pairs(layout.regions, shapes, places, matches), np.ones(len(matches), np.float32)
     _, _, agreeing = best_seed(pairs, matches, weights, np.ones(4, np.float32))
-    homography, inliers = refine(pairs, matches, weights, agreeing, np.array([0.12, 0.07, 0.05, 0.04]))
+    homography, inliers = refine(pairs, matches, weights, agreeing, layout.extent, np.array([0.12, 0.07, 0.05, 0.04]))
     assert ((inliers > 0) == true).all()
     assert np.abs(project(homography, SQUARE) - project(truth, SQUARE)).max() < 0.01
 
@@ -61,5 +61,5 @@ def test_inliers_are_one_to_one():
     layout, _, shapes, places, _ = scene(0, 0)
     matches = np.repeat([[number, number, 0] for number in range(len(places))], 3, axis=0).astype(np.int32)
     pairs, weights = make_pairs(layout.regions, shapes, places, matches), np.ones(len(matches), np.float32)
-    _, inliers = refine(pairs, matches, weights, weights, np.array([0.05]))
+    _, inliers = refine(pairs, matches, weights, weights, layout.extent, np.array([0.05]))
     assert matches[inliers > 0, 0].tolist() == list(range(len(places)))

@@ -18,7 +18,7 @@ _MAX_SHAPE_ERROR = 0.5  # relative, between a pair's matrix and the model's
 _SEED_SLACK = 0.3
 # A pair's matrix weighs as much as two more points at this distance.
 _SHAPE_LEVER = 0.04
-_FLATNESS = 0.004  # the prior against perspective
+_FLATNESS = 0.004  # the prior against a change of depth across the region
 
 
 @kernel
@@ -104,16 +104,18 @@ def _shape_error(pairs: Floats, pair: int, a: float, b: float, c: float, d: floa
 
 
 @kernel
-def refine(pairs: Floats, matches: Ints, weights: Floats, start: Floats, tolerances: Doubles) -> tuple[Doubles, Floats]:
+def refine(
+    pairs: Floats, matches: Ints, weights: Floats, start: Floats, extent: Doubles, tolerances: Doubles
+) -> tuple[Doubles, Floats]:
     """Fit to the weights `start`, then to the inliers within each tolerance in turn.
 
-    Returns the homography, and each pair's weight as a one-to-one inlier of it.
+    `extent` is the region's width and height. Returns the homography, and each pair's weight as a one-to-one inlier of it.
     """
     homography, system = np.zeros((3, 3)), np.empty((9, 9))
     inliers = start.copy()
     holders = np.empty((2, matches.max() + 1 if len(matches) else 0), np.int32)
     for tolerance in tolerances:
-        if not _fit(pairs, inliers, system, homography):
+        if not _fit(pairs, inliers, extent, system, homography):
             return homography, np.zeros_like(start)
         for pair in range(len(pairs)):
             inliers[pair] = weights[pair] * _agreement(homography, pairs, pair, tolerance) if weights[pair] > 0 else 0
@@ -163,7 +165,7 @@ def _keep_one_to_one(matches: Ints, inliers: Floats, holders: Ints) -> None:
 
 
 @leaf
-def _fit(pairs: Floats, weights: Floats, system: Doubles, homography: Doubles) -> bool:
+def _fit(pairs: Floats, weights: Floats, extent: Doubles, system: Doubles, homography: Doubles) -> bool:
     """Weighted least squares on  u (h6 x + h7 y + 1) = h0 x + h1 y + h2,  its twin for v, and their derivatives."""
     total = centre_u = centre_v = area = 0.0
     for pair in range(len(pairs)):
@@ -178,7 +180,8 @@ def _fit(pairs: Floats, weights: Floats, system: Doubles, homography: Doubles) -
     for row in range(9):
         for column in range(9):
             system[row, column] = 0
-    system[6, 6] = system[7, 7] = _FLATNESS * np.sqrt(total)
+    for axis in range(2):
+        system[6 + axis, 6 + axis] = _FLATNESS * np.sqrt(total) * extent[axis] ** 2
     for pair in range(len(pairs)):
         if weights[pair] > 0:
             x, y, lever = (

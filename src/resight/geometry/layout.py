@@ -37,6 +37,11 @@ class Layout:
         bounds = np.concatenate([corner, density]).astype(np.float32)
         return cls(outline, regions[order], bounds, starts, _sites(rows, columns, corner, density), centre, size), order
 
+    @property
+    def extent(self) -> Doubles:
+        """The width and height of the outline's bounding box."""
+        return _GRID / self.bounds[2:].astype(np.float64)
+
     def restore(self, points: Array) -> Doubles:
         """Points in the coordinates that were given."""
         return np.asarray(points * self.size + self.centre, np.float64)
@@ -71,10 +76,8 @@ def within(quad: Doubles, places: Floats) -> Bools:
     for number in range(len(places)):
         x, y, to_the_right = places[number, 0], places[number, 1], 0
         for start in range(4):
-            end = (start + 1) & 3
-            to_the_right += (quad[end, 0] - quad[start, 0]) * (y - quad[start, 1]) > (quad[end, 1] - quad[start, 1]) * (
-                x - quad[start, 0]
-            )
+            along_x, along_y = quad[(start + 1) & 3, 0] - quad[start, 0], quad[(start + 1) & 3, 1] - quad[start, 1]
+            to_the_right += along_x * (y - quad[start, 1]) > along_y * (x - quad[start, 0])
         inside[number] = x >= 0 and to_the_right % 4 == 0
     return inside
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from resight.arrays import Array, Bytes, Floats, Ints
 from resight.features.packing import unpack_tracks
-from resight.intrinsics import dot_rows, popcount
+from resight.intrinsics import dot_rows, signature_distance
 from resight.kernels import kernel, leaf
 from resight.scoring.query import Probes, Query
 from resight.scoring.tags import tag_pose, tag_variants
@@ -20,7 +20,6 @@ from resight.vocabulary.projection import DIMENSIONS, LENGTH
 MAX_DISTANCE = 46
 _VERY_GOOD = 0.1
 STEP = 19  # the mean size of an entry of a residual
-_SIGNATURE_HIGH = 2**56 - 1
 # For each byte of a signature, its eight steps as int8.
 _BYTE_STEPS = np.where(np.arange(256)[:, None] >> np.arange(8) & 1, 1, -1).astype(np.int8).view(np.uint64).ravel()
 
@@ -127,9 +126,8 @@ def _word_matches(
     for track in range(len(words)):
         probe, limit = first_probe[words[track]], count + per_track
         while probe >= 0 and count < limit:
-            distance = popcount(stored[track, 0] ^ probe_signatures[probe, 0])
-            distance += popcount((stored[track, 1] ^ probe_signatures[probe, 1]) & np.uint64(_SIGNATURE_HIGH))
-            if distance <= max_distance:
+            low, high = probe_signatures[probe, 0], probe_signatures[probe, 1]
+            if signature_distance(stored[track, 0], stored[track, 1], low, high) <= max_distance:
                 matches[count, 0], matches[count, 1] = probe // variants.shape[1], track
                 matches[count, 2] = _stored_variant(stored, track) ^ probe_variants[probe]
                 count += 1

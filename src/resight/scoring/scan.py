@@ -12,11 +12,12 @@ statistics to renew, and scores do not depend on how passages are spread over se
 """
 
 from collections.abc import Sequence
+from itertools import accumulate
 
 import numpy as np
 
 from resight.arrays import Array, Bools, Bytes, Doubles, Floats, Ints
-from resight.intrinsics import popcount, prefetch
+from resight.intrinsics import prefetch, signature_distance
 from resight.kernels import kernel, leaf
 from resight.scoring.query import Probes
 from resight.store.segment import Segment
@@ -27,7 +28,6 @@ WIDTH = 25.0
 POSE_PRIOR = np.outer([1, 0.6, 0.7, 0.4], [1, 0.8, 0.6, 0.6, 0.6, 0.6, 0.6, 0.8]).astype(np.float32)
 
 _UNIT = 2**20  # sums across segments are kept as integers, so that their order cannot matter
-_SIGNATURE_HIGH = 2**56 - 1
 # A match is one int64: passage (16 bits), probe (20), a hash of the posting (12), distance (7), tag (8).
 _POSTING_SLOTS = 4096
 
@@ -39,11 +39,10 @@ def scan(segments: Sequence[Segment], live: Bools, probes: Probes) -> Floats:
     units = np.rint(_UNIT * closeness).astype(np.int64)
     frequencies, masses = np.zeros(words.size, np.int64), np.zeros(len(words), np.int64)
     lookup = (words, variants, signatures, units, frequencies, masses)
+    ends = accumulate(map(len, segments))
     matches = [
-        _match_postings(segment.list_starts, segment.passages, segment.signatures, own_live.copy(), *lookup)
-        for segment, own_live in zip(
-            segments, np.split(live, np.cumsum([*map(len, segments)], dtype=int)), strict=False
-        )
+        _match_postings(own.list_starts, own.passages, own.signatures, live[end - len(own) : end].copy(), *lookup)
+        for own, end in zip(segments, ends, strict=True)
     ]
     probe_weights = weigh_probes(probes, frequencies.reshape(words.shape), masses / _UNIT, int(live.sum()))
     # Half a power more is the match's part in its share of the collection's matches.
@@ -97,9 +96,7 @@ def _match_postings(
         frequencies[probe] += _live_passages(passages, live, start, end)
         low, high = signatures[feature, rank, 0], signatures[feature, rank, 1]
         for posting in range(np.uint64(start), np.uint64(end)):
-            distance = popcount(stored[posting, 0] ^ low) + popcount(
-                (stored[posting, 1] ^ high) & np.uint64(_SIGNATURE_HIGH)
-            )
+            distance = signature_distance(stored[posting, 0], stored[posting, 1], low, high)
             if distance < len(units) and live[passages[posting]]:
                 tag = np.int64(stored[posting, 1] >> np.uint64(56)) ^ variants[feature, rank]
                 # Its signature tells a posting from the passage's others, and is the same in any segment.

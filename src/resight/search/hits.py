@@ -1,5 +1,7 @@
 """From scored passages to hits: one for each shot or file, and for each copy of it."""
 
+from itertools import compress
+
 import numpy as np
 
 from resight.arrays import Array, Doubles
@@ -13,17 +15,11 @@ def collect_hits(snapshot: Snapshot, ranking: Ranking, top: int | None, by: Grou
     """Without `top`, all verified hits and no others."""
     passages = _best_of_each_group(snapshot, ranking, by)
     passages = passages[ranking.verified[passages]] if top is None else passages[:top]
-    contents, shots, in_video = (
-        column[passages].tolist() for column in (snapshot.content, snapshot.shot, snapshot.is_video)
-    )
-    files = snapshot.files(contents, scope)
-    spans = snapshot.shot_spans(
-        [pair for pair, video in zip(zip(contents, shots, strict=True), in_video, strict=True) if video]
-    )
+    pairs = list(zip(snapshot.content[passages].tolist(), snapshot.shot[passages].tolist(), strict=True))
+    files = snapshot.files([content for content, _ in pairs], scope)
+    spans = snapshot.shot_spans(list(compress(pairs, snapshot.is_video[passages])))
     hits = []
-    for passage, content, shot, score in zip(
-        passages.tolist(), contents, shots, ranking.scores[passages].tolist(), strict=True
-    ):
+    for passage, (content, shot) in zip(passages.tolist(), pairs, strict=True):
         finding, span = ranking.findings.get(passage), spans.get((content, shot))
         found = finding.appearances if finding and finding.best.verified else []
         instances = tuple(as_quad(appearance.quad * snapshot.sizes[passage].max()) for appearance in found)
@@ -32,7 +28,7 @@ def collect_hits(snapshot: Snapshot, ranking: Ranking, top: int | None, by: Grou
                 path=record.path,
                 name=record.name,
                 id=shot_id(record, shot) if span and by is Grouping.SHOT else record.id,
-                score=score,
+                score=float(ranking.scores[passage]),
                 verified=bool(found),
                 confidence=finding.best.confidence if finding else 0.0,
                 quad=instances[0] if found else None,
@@ -52,7 +48,7 @@ def collect_hits(snapshot: Snapshot, ranking: Ranking, top: int | None, by: Grou
 
 def _best_of_each_group(snapshot: Snapshot, ranking: Ranking, by: Grouping) -> Array:
     ranked = ranking.order
-    groups = snapshot.content[ranked] << 32 | (snapshot.shot[ranked] if by is Grouping.SHOT else 0)
+    groups = (ranking.shots if by is Grouping.SHOT else snapshot.content)[ranked]
     return ranked[np.sort(np.unique(groups, return_index=True)[1])]
 
 

@@ -1,6 +1,7 @@
 """From views to a score for every passage: scan, verify, expand from what was verified, and verify again."""
 
 from bisect import bisect_right
+from collections import Counter
 from dataclasses import dataclass
 from itertools import accumulate
 
@@ -16,7 +17,8 @@ from resight.search.views import View
 from resight.store.segment import Segment, rows
 from resight.store.snapshot import Snapshot
 
-_PATIENCE = 20  # verification stops after this many failures in a row
+_PATIENCE = 20  # failed shots in a row, up to 1,000 passages; as many more for each power of ten
+_SUCCESSES_PER_SHOT, _FAILURES_PER_SHOT = 3, 8
 _MIN_VIEW_SHARE = 0.3  # a view is not tried where another has over three times its votes
 _EXPANSION_ROUNDS, _EXPANSIONS = 2, 6
 _EXPANSION_WEIGHT = 2.0
@@ -45,6 +47,8 @@ class Ranking:
     def __init__(self, snapshot: Snapshot, views: dict[int, View], allowed: Bools) -> None:
         self._snapshot, self._views, self._allowed = snapshot, views, allowed
         self._segment_starts = [0, *accumulate(map(len, snapshot.segments))]
+        # One number for each shot of the index.
+        self.shots = snapshot.content << 32 | snapshot.shot
         self._checked: set[int] = set()
         self._expanded: set[int] = set()
         self.findings: dict[int, Finding] = {}
@@ -86,13 +90,25 @@ class Ranking:
         return passages[np.lexsort((self._snapshot.tiebreak[passages], -scores[passages]))]
 
     def _verify_down(self, votes: Doubles) -> None:
-        failures = 0
+        """Until so many shots in a row have failed. A long shot neither uses up the patience nor takes all the time."""
+        patience = _PATIENCE * max(1, np.log10(len(votes) + 1) - 2)
+        failed: set[int] = set()
+        successes: Counter[int] = Counter()
+        failures: Counter[int] = Counter()
         for passage in map(int, self._sorted(np.flatnonzero(votes), votes)):
+            shot = int(self.shots[passage])
+            if successes[shot] >= _SUCCESSES_PER_SHOT or failures[shot] >= _FAILURES_PER_SHOT:
+                continue
             if passage not in self._checked:
                 self._check(passage)
-            failures = 0 if self.verified[passage] else failures + 1
-            if failures == _PATIENCE:
-                return
+            if self.verified[passage]:
+                successes[shot] += 1
+                failed.clear()
+            else:
+                failures[shot] += 1
+                failed.add(shot)
+                if len(failed) >= patience:
+                    return
 
     def _check(self, passage: int) -> None:
         self._checked.add(passage)

@@ -121,7 +121,7 @@ class Verification:
 
     def _grow(self, seed: _Seed, places: Floats) -> Appearance | None:
         layout, inverted = self._view.layout, bool(seed.variant & INVERTED)
-        homography, weights = refine(seed.pairs, seed.matches, seed.weights, seed.agreeing, _COARSE)
+        homography, weights = refine(seed.pairs, seed.matches, seed.weights, seed.agreeing, layout.extent, _COARSE)
         if not weights.any():
             return None
         for _ in range(_ROUNDS):
@@ -149,7 +149,8 @@ class Verification:
         weights = match_weights(self._view.query, self._stored, matches, _GUIDED_FLOOR)
         matches, weights = matches[weights > 0], weights[weights > 0]
         pairs = make_pairs(layout.regions, shapes, places, matches)
-        homography, weights = refine(pairs, matches, weights, weights * agreements(homography, pairs, _REACH), _FINE)
+        start = weights * agreements(homography, pairs, _REACH)
+        homography, weights = refine(pairs, matches, weights, start, layout.extent, _FINE)
         kept = weights > 0
         return homography, Inliers(pairs[kept], weights[kept], self._view.query.uniqueness[matches[kept, 0]])
 
