@@ -15,9 +15,10 @@ from resight.indexing.walking import resolve_roots, walk
 from resight.options import Detail, Grouping, Scope
 from resight.store.catalog import Catalog, is_index, reading
 from resight.store.checking import drop_damaged_segments, find_faults
-from resight.store.creation import create_index, read_vocabulary, require_vacant
+from resight.store.creation import create_index, read_vocabulary, require_vacant, restore_vocabulary
 from resight.store.editing import remove_files, repoint_files
 from resight.store.info import Info, describe_index
+from resight.store.layout import DamageError
 from resight.store.rows import Settings
 from resight.store.snapshot import Snapshot
 from resight.store.writer import open_writer
@@ -118,8 +119,8 @@ class Index:
             catalog, words = Catalog.blank(folder), _load_vocabulary(vocabulary)
             fixed_bytes = len(words.to_bytes())
         with closing(catalog):
-            found = survey(catalog, roots, walk(roots, folder), Presence(folder), retry=retry)
-        return estimate(found, Encoder(words, _choice(Detail, detail or Detail.NORMAL)), fixed_bytes)
+            found = survey(catalog, roots, walk(roots, folder), Presence(folder, catalog), retry=retry)
+            return estimate(found, catalog, Encoder(words, _choice(Detail, detail or Detail.NORMAL)), fixed_bytes)
 
     def search(
         self,
@@ -166,8 +167,12 @@ class Index:
         return find_faults(self.path)
 
     def repair(self) -> int:
-        """Drop damaged segments. Returns the number of files that `add` must read again."""
+        """Restore the default vocabulary, and drop damaged segments. Returns how many files `add` must read again."""
         with open_writer(self.path) as writer:
+            try:
+                read_vocabulary(self.path, writer.settings)
+            except DamageError:
+                restore_vocabulary(self.path, writer.settings, _load_vocabulary(None).to_bytes())
             count = drop_damaged_segments(writer)
             writer.merge()
         return count

@@ -11,6 +11,8 @@ from store.archive import bytes_of, clip, holdings, ids, names, photo, records
 from resight import Detail, Index, InputError, UsageError
 from resight.indexing import pipeline, survey
 from resight.indexing.presence import Presence
+from resight.store.rows import FileRow
+from resight.store.writer import open_writer
 
 pytestmark = pytest.mark.usefixtures("decoded")
 
@@ -89,7 +91,7 @@ def test_files_that_swap_names_are_not_decoded(index, media, decoded, monkeypatc
 
 
 @pytest.mark.parametrize("original", ["renamed", "copied and emptied", "unplugged"])
-def test_each_of_many_copies_is_traced_with_one_look(index, media, tmp_path, monkeypatch, original):
+def test_tracing_many_copies_takes_a_few_looks_at_each(index, media, tmp_path, monkeypatch, original):
     for number in range(40):
         shutil.copy(media / "a.png", media / "sub" / f"{number}.png")
     index.add(media)
@@ -105,7 +107,7 @@ def test_each_of_many_copies_is_traced_with_one_look(index, media, tmp_path, mon
     looks, is_absent = [], Presence.is_absent
     monkeypatch.setattr(Presence, "is_absent", lambda self, row: looks.append(row) or is_absent(self, row))
     report = index.add(tmp_path / "new")
-    assert len(looks) == 42
+    assert 42 <= len(looks) <= 3 * 42
     if original == "unplugged":
         assert (report.copies, len(ids(index))) == (42, 84)
     else:
@@ -115,6 +117,13 @@ def test_each_of_many_copies_is_traced_with_one_look(index, media, tmp_path, mon
 def test_a_renamed_root_keeps_its_ids(index, media, decoded):
     index.add(media.rename(media.with_name("pictures")))
     assert (decoded, paths(index), ids(index)) == ([], ["pictures/a.png", "pictures/sub/b.png"], names(index))
+
+
+def test_a_renamed_root_lists_its_skipped_files_once(index, media):
+    (media / "empty.jpg").touch()
+    index.add(media)
+    index.add(renamed := media.rename(media.with_name("pictures")))
+    assert [file.path for file in index.info().skipped] == [renamed / "empty.jpg"]
 
 
 @pytest.mark.parametrize(("old", "new"), [("media", "new"), ("media/sub", "media/new")])
@@ -162,6 +171,33 @@ def test_an_unplugged_drive_loses_nothing(index, media, tmp_path, command, decod
     assert paths(index) == ["backup/a.png", "backup/sub/b.png", "media/a.png", "media/sub/b.png"]
     shutil.rmtree(media, ignore_errors=True)
     assert (index.add(away.rename(media)).unchanged, decoded) == (2, [])
+
+
+def as_if_on_another_device(index):
+    with open_writer(index.path) as writer:
+        for row in writer.catalog.rows(FileRow):
+            writer.catalog.put(row._replace(device=row.device + 1))
+        writer.commit()
+
+
+def test_nor_does_one_whose_mount_point_holds_a_marker_and_folders(index, media, tmp_path):
+    as_if_on_another_device(index)
+    away = media.rename(tmp_path / "away")
+    (media / "sub").mkdir(parents=True)
+    (media / "NOT MOUNTED").touch()
+    for _ in range(2):
+        report = index.add(media, prune=True)
+        assert (report.pruned, report.missing) == (0, 2)
+    assert index.add(shutil.copytree(away, tmp_path / "backup")).copies == 2
+
+
+def test_a_drive_is_known_again_under_another_device_number(index, media):
+    index.add(photo(media / "c.png", 2).parent)
+    as_if_on_another_device(index)
+    (media / "a.png").unlink()
+    (media / "c.png").rename(media / "d.png")
+    report = index.add(media, prune=True)
+    assert (report.pruned, report.moved, names(index)) == (1, 1, ["d.png", "sub/b.png"])
 
 
 @pytest.mark.parametrize("linked", ["drive", "drive/c.png"])
@@ -272,6 +308,14 @@ def test_a_missing_path_stops_the_run_before_any_work(index, media):
     with pytest.raises(InputError, match="typo"):
         index.add(photo(media / "c.png", 2), media / "typo")
     assert len(names(index)) == 2
+
+
+def test_a_dry_run_does_not_take_moved_files_for_new_ones(index, media, command):
+    photo(media / "c.png", 2)
+    (media / "sub").rename(media / "moved")
+    estimate = Index.estimate(index.path, media)
+    assert (estimate.files, estimate.sampled, estimate.familiar, estimate.unchanged) == (1, 1, 1, 1)
+    assert "1 file, probably moved" in command("index", "--dry-run", media).out
 
 
 def test_a_dry_run_writes_nothing_and_foresees_the_size(tmp_path, vocabulary, command):

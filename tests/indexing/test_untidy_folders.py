@@ -48,6 +48,12 @@ def test_litter_is_passed_over_quietly(index, media, command):
     assert names(index) == [".hidden/kept.png", "a.png", "d.png/e"]
 
 
+@pytest.mark.parametrize(("folder", "files"), [("RECYCLER", 1), ("Recycler", 2)])
+def test_a_word_is_litter_only_as_windows_spells_it(index, media, folder, files):
+    index.add(photo(media / folder / "b.png", 0).parents[1])
+    assert len(names(index)) == files
+
+
 def test_links_are_followed_once_and_loops_end(index, media, tmp_path):
     photo(media / "real" / "b.png", 0)
     photo(tmp_path / "outside" / "c.png", 0)

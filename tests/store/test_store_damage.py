@@ -198,6 +198,22 @@ def test_repair_costs_only_the_files_of_the_damaged_segment(index, command, tmp_
     assert (decoded, holdings(index.path)) == (["0.png", "1.png", "0.png"], sound)
 
 
+@pytest.mark.parametrize("damage", [lambda path: path.write_bytes(flipped(path.read_bytes(), 9999)), os.unlink])
+def test_repair_restores_the_default_vocabulary(command, tmp_path, damage):
+    folder = Index.open(tmp_path / "resight.index", create=True).path
+    sound = bytes_of(folder)
+    damage(folder / FILES[1])
+    command("check").assert_refused(1, FILES[1], "--repair")
+    assert (command("check", "--repair").status, bytes_of(folder)) == (0, sound)
+
+
+def test_repair_puts_no_other_vocabulary_in_the_place_of_an_own_one(filled, command):
+    os.truncate(filled.path / FILES[1], 1000)
+    before = bytes_of(filled.path)
+    command("check", "--repair").assert_refused(1, FILES[1], "same --vocabulary")
+    assert bytes_of(filled.path) == before
+
+
 @pytest.mark.parametrize("call", ["index .", "info", "check", "check --repair", "remove .", "compact", "repoint a b"])
 def test_a_newer_format_is_refused_before_anything_is_written(filled, command, call):
     with closing(sqlite3.connect(filled.path / FILES[0])) as connection:

@@ -70,7 +70,7 @@ def info(
 def check(
     index: IndexOption = DEFAULT_INDEX,
     repair: Annotated[
-        bool, typer.Option("--repair", help="Drop damaged segments, so that `index` reads their files again.")
+        bool, typer.Option("--repair", help="Mend what can be; `index` then reads the lost files again.")
     ] = False,
 ) -> None:
     """Verify every checksum and invariant of the index."""
@@ -140,6 +140,8 @@ def _print_estimate(estimate: "Estimate") -> None:
     print(
         f"To read: {counted(estimate.files, 'file')}, {_size(estimate.media_bytes)}; {estimate.unchanged:,} unchanged"
     )
+    if estimate.familiar:
+        print(f"Only to hash, which is not timed: {counted(estimate.familiar, 'file')}, probably moved or copied")
     print(f"Time: about {clock(estimate.seconds + 1)}")
     print(f"Disk: about {_size(estimate.index_bytes)} more")
     say(f"Estimated from {counted(estimate.sampled, 'file')}. Nothing was written.")

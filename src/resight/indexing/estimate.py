@@ -15,6 +15,8 @@ from resight.indexing.survey import Job, Survey
 from resight.media.decoder import Decoder
 from resight.media.sampling import Sample
 from resight.options import Kind
+from resight.store.catalog import Catalog
+from resight.store.rows import Status
 from resight.store.segment_file import size_of
 
 # Shared among the suffixes by their number of files, but each gets one at least.
@@ -33,16 +35,21 @@ class _Trial:
     share: float = 1.0
 
 
-def estimate(found: Survey, encoder: Encoder, fixed_bytes: int) -> Estimate:
-    """Photos scale by their number, and videos by their bytes. Copies and moved files are counted as new."""
+def estimate(found: Survey, catalog: Catalog, encoder: Encoder, fixed_bytes: int) -> Estimate:
+    """Photos scale by their number, and videos by their bytes."""
+    # A hash would be sure, but could take hours. The size and the date survive a move and most copying.
+    indexed = set(
+        catalog.execute("SELECT size, modified FROM files WHERE status = ? AND problem IS NULL", Status.INDEXED)
+    )
+    new = [job for job in found.jobs if (job.found.stamp.size, job.found.stamp.modified) not in indexed]
     by_suffix = defaultdict(list)
-    for job in found.jobs:
+    for job in new:
         by_suffix[Path(job.name).suffix.lower()].append(job)
     seconds, sampled = 0.0, 0
     index_bytes = float(fixed_bytes + sum(_ROW_BYTES + 4 * len(job.found.path) for job in found.jobs))
     with single_threaded_libraries(), Decoder() as decoder:
         for jobs in by_suffix.values():
-            sample = _spread(jobs, max(1, SAMPLE_FILES * len(jobs) // len(found.jobs)))
+            sample = _spread(jobs, max(1, SAMPLE_FILES * len(jobs) // len(new)))
             # Loading a decoder and the kernels is not a cost of each file.
             _try(sample[0], decoder, encoder, frames=2)
             trials = [_try(job, decoder, encoder, SAMPLE_FRAMES) for job in sample]
@@ -53,8 +60,15 @@ def estimate(found: Survey, encoder: Encoder, fixed_bytes: int) -> Estimate:
             seconds += scale * sum(trial.seconds for trial in trials)
             index_bytes += scale * sum(trial.index_bytes for trial in trials)
             sampled += len(sample)
-    files = len(found.jobs)
-    return Estimate(files, _media_bytes(found.jobs), found.unchanged, sampled, seconds / core_count(), int(index_bytes))
+    return Estimate(
+        files=len(new),
+        media_bytes=_media_bytes(new),
+        unchanged=found.unchanged,
+        familiar=len(found.jobs) - len(new),
+        sampled=sampled,
+        seconds=seconds / core_count(),
+        index_bytes=int(index_bytes),
+    )
 
 
 def _spread(jobs: list[Job], count: int) -> list[Job]:

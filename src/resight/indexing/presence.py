@@ -5,6 +5,7 @@ from functools import cache
 from pathlib import Path
 
 from resight.indexing.walking import Found, Stamp
+from resight.store.catalog import Catalog, decode
 from resight.store.rows import FileRow
 
 Trail = tuple[object, ...]
@@ -13,21 +14,23 @@ Trail = tuple[object, ...]
 class Presence:
     """Answers from folder listings, each read once. Unlike `stat`, they show a name whose letter case has changed."""
 
-    def __init__(self, index: Path) -> None:
+    def __init__(self, index: Path, catalog: Catalog) -> None:
         self._index = Path(os.path.realpath(index))
+        self._catalog = catalog
+        self._online: dict[tuple[str, int], bool] = {}
         # Whether each entry may be a file; None for a folder that cannot be listed.
         self._listings: dict[Path, dict[str, bool] | None] = {}
         self._resolve = cache(lambda folder: Path(os.path.realpath(folder)))
 
     def is_gone(self, row: FileRow) -> bool:
         """The file's drive is there, and the file is not."""
-        return self.is_absent(row) and self._is_online(Path(row.volume))
+        return self.is_absent(row) and self._is_online(row)
 
     def trails(self, row: FileRow) -> list[Trail]:
         """What a file with the same bytes must show to be the row's file, moved, rather than a copy of it."""
         if not self.is_absent(row):
             return [("path", path)] if (path := self._forwarded(row)) else []
-        if self._is_online(Path(row.volume)):
+        if self._is_online(row):
             return [("inode", row.inode), ("name", row.name), ("bytes",)]
         renamed_folder = ("untouched", row.inode, row.modified, row.changed)
         last_to_leave = ("device", row.inode, row.modified, row.device)
@@ -51,10 +54,21 @@ class Presence:
         was_linked = row.volume != row.root and Path(row.volume).is_relative_to(row.root)
         return None if folder == path.parent or was_linked else folder / path.name
 
-    def _is_online(self, volume: Path) -> bool:
-        """An empty folder is what a mount point looks like without its drive."""
-        names = self._listing(volume) or {}
-        return any(not name.startswith(".") and volume / name != self._index for name in names)
+    def _is_online(self, row: FileRow) -> bool:
+        key = (row.volume, row.device)
+        if key not in self._online:
+            self._online[key] = self._looks_mounted(Path(row.volume), row.device)
+        return self._online[key]
+
+    def _looks_mounted(self, volume: Path, device: int) -> bool:
+        """Without its drive a mount point is empty, or lies on another device and holds none of the indexed files."""
+        if all(name.startswith(".") or volume / name == self._index for name in self._listing(volume) or {}):
+            return False
+        if _device(volume) == device:
+            return True
+        # A drive may get another number each time that it is plugged in.
+        paths = self._catalog.execute("SELECT path FROM files WHERE volume = ? AND content IS NOT NULL", str(volume))
+        return any(os.path.lexists(decode(path)) for (path,) in paths)
 
     def _listing(self, folder: Path) -> dict[str, bool] | None:
         if folder not in self._listings:

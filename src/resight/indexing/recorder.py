@@ -43,6 +43,7 @@ class Recorder:
         self._left: dict[tuple[int, Trail], list[FileRow]] = defaultdict(list)
         self._traced: set[int] = set()
         self._taken: set[str] = set()
+        self._vacated: set[str] = set()
 
     def record(self, event: Event) -> None:
         if isinstance(event, Piece):
@@ -112,6 +113,8 @@ class Recorder:
             self._report.unchanged += 1
         elif origin := self._take_origin(job, contents[0].id):
             self._catalog.delete(origin)
+            if not self._presence.is_gone(origin):
+                self._vacate(origin.volume)
             if origin.name == job.name and not before:
                 job = Job(job.found, job.name, origin.id)
             self._report.moved += 1
@@ -135,6 +138,14 @@ class Recorder:
                     self._taken.add(row.path)
                     return row
         return None
+
+    def _vacate(self, volume: str) -> None:
+        """A folder was renamed, not unplugged. Its skipped files have no content to be traced by, and just go."""
+        if volume not in self._vacated:
+            self._vacated.add(volume)
+            for row in self._catalog.rows(FileRow, "content IS NULL AND volume = ?", volume):
+                if self._presence.trails(row):
+                    self._catalog.delete(row)
 
     def _list(self, job: Job, content: ContentRow, status: Status) -> None:
         row = _row(job, status)

@@ -54,6 +54,8 @@ class Estimate:
     files: int
     media_bytes: int
     unchanged: int
+    # Files with the size and date of an indexed one. They will probably only be hashed, which is not in `seconds`.
+    familiar: int
     sampled: int
     seconds: float
     index_bytes: int

@@ -39,7 +39,6 @@ class Update:
 
     def __init__(self, folder: Path, roots: list[Path], *, prune: bool, retry: bool) -> None:
         self._folder, self._roots, self._prune, self._retry = folder, roots, prune, retry
-        self._presence = Presence(folder)
         self._report = AddReport()
         self._stop = threading.Event()
         self._done = 0
@@ -71,13 +70,14 @@ class Update:
 
     def _update(self) -> None:
         with open_writer(self._folder) as writer:
+            presence = Presence(self._folder, writer.catalog)
             try:
-                found = survey(writer.catalog, self._roots, self._walk(), self._presence, retry=self._retry)
+                found = survey(writer.catalog, self._roots, self._walk(), presence, retry=self._retry)
                 self._report.unchanged, self._report.audio_only = found.unchanged, found.audio_only
                 self._report.earlier_problems = found.earlier_problems
                 self._work = max(sum(map(_work_of, found.jobs)), 1)
                 self._done, self._total = 0, len(found.jobs)
-                recorder = Recorder(writer, self._presence, self._report, found.displaced)
+                recorder = Recorder(writer, presence, self._report, found.displaced)
                 for other in found.others:
                     recorder.note_other(other)
                 if found.jobs:
@@ -87,7 +87,7 @@ class Update:
                 writer.commit()
                 return
             for row in found.unseen:
-                self._account_for(row, writer)
+                self._account_for(row, writer, presence)
             writer.forget_unused_contents()
             writer.merge(last=True)
 
@@ -126,13 +126,13 @@ class Update:
                     writer.merge()
                     last_commit = time.monotonic()
 
-    def _account_for(self, row: FileRow, writer: Writer) -> None:
+    def _account_for(self, row: FileRow, writer: Writer, presence: Presence) -> None:
         """A row that the walk did not come to, and that may since have been found to have moved."""
         if row.content is None:
-            if self._presence.is_gone(row) or os.path.isdir(row.path):  # noqa: PTH112, which raises if denied
+            if presence.is_gone(row) or os.path.isdir(row.path):  # noqa: PTH112, which raises if denied
                 writer.catalog.delete(row)
-        elif self._presence.is_absent(row) and writer.catalog.get(FileRow, row.path):
-            if self._prune and self._presence.is_gone(row):
+        elif presence.is_absent(row) and writer.catalog.get(FileRow, row.path):
+            if self._prune and presence.is_gone(row):
                 writer.catalog.delete(row)
                 self._report.pruned += 1
             else:

@@ -15,7 +15,7 @@ from resight.store.layout import CATALOG
 
 # Bins, snapshots and caches of thumbnails. They hold real pictures, but not the collection's.
 _LITTER_FOLDER = re.compile(
-    r"""\.trash(es|-\d+)? | [\#@]recycle | \$recycle\.bin | recycler | lost\+found | system\ volume\ information
+    r"""\.trash(es|-\d+)? | [\#@]recycle | \$recycle\.bin | (?-i:RECYCLER) | lost\+found | system\ volume\ information
     | \#snapshot | \.snapshots? | \.zfs | \.git | \.documentrevisions-v100 | \.temporaryitems | \.fseventsd
     | \.thumbnails | \.@__thumb | @eadir | \.spotlight-v100 | \.appledouble | __macosx""",
     re.IGNORECASE | re.VERBOSE,

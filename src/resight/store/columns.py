@@ -25,19 +25,7 @@ _PREAMBLE = struct.Struct("<8sII")
 
 def write_columns(path: Path, columns: Mapping[str, Array]) -> str:
     """Write and sync the file. Returns the checksum of its head, which holds the checksums of all else."""
-    arrays = [np.ascontiguousarray(array, array.dtype.newbyteorder("<")) for array in columns.values()]
-    entries, offset = [], 0
-    for name, array in zip(columns, arrays, strict=True):
-        data = _bytes(array)
-        blocks = [xxh3_64_hexdigest(data[start : start + BLOCK_BYTES]) for start in range(0, len(data), BLOCK_BYTES)]
-        entries.append(
-            {"name": name, "dtype": array.dtype.str, "shape": array.shape, "encoding": "raw"}
-            | {"offset": offset, "bytes": len(data), "blocks": blocks}
-        )
-        offset += len(data) + _padding(len(data))
-    directory = json.dumps({"block_bytes": BLOCK_BYTES, "bytes": offset, "columns": entries}).encode()
-    directory += b" " * _padding(_PREAMBLE.size + len(directory))
-    head = _PREAMBLE.pack(MAGIC, FORMAT_VERSION, len(directory)) + directory
+    head, arrays = _lay_out(columns)
     try:
         with writing(path), path.open("wb") as file:
             file.write(head)
@@ -51,6 +39,11 @@ def write_columns(path: Path, columns: Mapping[str, Array]) -> str:
             path.unlink()
         raise
     return xxh3_64_hexdigest(head)
+
+
+def checksum_of(columns: Mapping[str, Array]) -> str:
+    """What `write_columns` would return."""
+    return xxh3_64_hexdigest(_lay_out(columns)[0])
 
 
 def read_columns(path: Path, checksum: str, only: Collection[str] | None = None) -> dict[str, Array]:
@@ -69,6 +62,23 @@ def read_columns(path: Path, checksum: str, only: Collection[str] | None = None)
     except OSError as error:
         raise unreadable(path, error.strerror or error) from error
     return {entry["name"]: _view(path, mapped, base, entry) for entry in entries}
+
+
+def _lay_out(columns: Mapping[str, Array]) -> tuple[bytes, list[Array]]:
+    """The head of the file, and the arrays as they are stored."""
+    arrays = [np.ascontiguousarray(array, array.dtype.newbyteorder("<")) for array in columns.values()]
+    entries, offset = [], 0
+    for name, array in zip(columns, arrays, strict=True):
+        data = _bytes(array)
+        blocks = [xxh3_64_hexdigest(data[start : start + BLOCK_BYTES]) for start in range(0, len(data), BLOCK_BYTES)]
+        entries.append(
+            {"name": name, "dtype": array.dtype.str, "shape": array.shape, "encoding": "raw"}
+            | {"offset": offset, "bytes": len(data), "blocks": blocks}
+        )
+        offset += len(data) + _padding(len(data))
+    directory = json.dumps({"block_bytes": BLOCK_BYTES, "bytes": offset, "columns": entries}).encode()
+    directory += b" " * _padding(_PREAMBLE.size + len(directory))
+    return _PREAMBLE.pack(MAGIC, FORMAT_VERSION, len(directory)) + directory, arrays
 
 
 def _read_directory(path: Path, file: BufferedReader, checksum: str) -> Any:

@@ -5,10 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
+from resight.arrays import Array
 from resight.errors import StoreError
 from resight.options import Detail
 from resight.store.catalog import Catalog, is_index
-from resight.store.columns import read_columns, write_columns
+from resight.store.columns import checksum_of, read_columns, write_columns
 from resight.store.layout import CATALOG, LOCK, LOCK_HOLDER, NEW_CATALOG, VOCABULARY, sync_folder, writing
 from resight.store.lock import write_lock
 from resight.store.rows import Settings
@@ -28,7 +29,7 @@ def create_index(folder: Path, vocabulary: bytes, word_count: int, features_vers
         for path in new_folders:
             sync_folder(path.absolute().parent)
         sync_folder(folder)
-        checksum = write_columns(folder / VOCABULARY, {"vocabulary": np.frombuffer(vocabulary, np.uint8)})
+        checksum = write_columns(folder / VOCABULARY, _as_columns(vocabulary))
         catalog = Catalog.blank(folder / CATALOG)
         catalog.put(Settings(features_version, detail, word_count, checksum))
         catalog.stamp(next_content=0, next_segment=0)
@@ -58,3 +59,19 @@ def require_vacant(folder: Path) -> None:
 
 def read_vocabulary(folder: Path, settings: Settings) -> bytes:
     return read_columns(folder / VOCABULARY, settings.vocabulary_checksum)["vocabulary"].tobytes()
+
+
+def restore_vocabulary(folder: Path, settings: Settings, default: bytes) -> None:
+    """Write a damaged vocabulary again, if it was this one."""
+    path, columns = folder / VOCABULARY, _as_columns(default)
+    if checksum_of(columns) != settings.vocabulary_checksum:
+        raise StoreError(
+            f"{path} is damaged, and was not this release's default; "
+            "copy that file from a backup, or from a new index made with the same --vocabulary"
+        )
+    write_columns(path, columns)
+    sync_folder(folder)
+
+
+def _as_columns(vocabulary: bytes) -> dict[str, Array]:
+    return {"vocabulary": np.frombuffer(vocabulary, np.uint8)}

@@ -27,7 +27,7 @@ def segment_path(folder: Path, number: int) -> Path:
 
 
 def damaged(path: Path, cause: str) -> DamageError:
-    remedy = "run `resight check --repair`" if SEGMENT_NAME.fullmatch(path.name) else "index anew into another folder"
+    remedy = "index anew into another folder" if path.name == CATALOG else "run `resight check --repair`"
     return DamageError(f"{path} is damaged ({cause}); restore the index from a backup, or {remedy}")
 
 
