@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 import pillow_heif
 import pytest
+import tifffile
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from made_media import PIXELS, error, grey, number_of, numbered, read, texture
@@ -89,13 +90,55 @@ def test_broken_tags_and_a_missing_end_marker_do_no_harm(tmp_path):
     assert error(read_picture(path, PIXELS).grey, GREY) < 2
 
 
-@pytest.mark.parametrize("suffix", [".png", ".tif"])
+@pytest.mark.parametrize("suffix", [".png", ".tif", ".pnm", ".jp2"])
 @pytest.mark.parametrize("bits", [8, 10, 12, 14, 16])
 @pytest.mark.parametrize("pixels", [GREY, RGB[..., ::-1]], ids=["grey", "colour"])
 def test_sixteen_bit_files_are_scaled_by_the_bits_they_fill(tmp_path, suffix, bits, pixels):
     path = tmp_path / f"scan{suffix}"
-    cv2.imwrite(str(path), np.rint(pixels * ((2**bits - 1) / 255)).astype(np.uint16))
+    lossless = [cv2.IMWRITE_JPEG2000_COMPRESSION_X1000, 1000] if suffix == ".jp2" else []
+    cv2.imwrite(str(path), np.rint(pixels * ((2**bits - 1) / 255)).astype(np.uint16), lossless)
     assert error(read_picture(path, PIXELS).grey, GREY) < 1
+
+
+@pytest.mark.parametrize("suffix", [".png", ".tif"])
+@pytest.mark.parametrize("opaque", [1023, 65535])
+def test_ten_bits_of_colour_beside_an_even_alpha(tmp_path, suffix, opaque):
+    path = tmp_path / f"scan{suffix}"
+    cv2.imwrite(str(path), np.dstack([RGB[..., ::-1].astype(np.uint16) * 4, np.full(GREY.shape, opaque, np.uint16)]))
+    assert error(read_picture(path, PIXELS).grey, GREY) < 1
+
+
+WIDE = RGB.astype(np.uint16)
+APART = {"photometric": "rgb", "planarconfig": "separate"}
+TIFF_LAYOUTS = {
+    "channels apart": (WIDE * 257, APART),
+    "channels apart, 10 bits, compressed": (WIDE * 4, {**APART, "compression": "zlib"}),
+    "channels apart, 8 bits": (RGB, APART),
+    "tiled, 10 bits": (WIDE * 4, {"tile": (64, 64), "byteorder": ">"}),
+    "infrared channel, 10 bits": (np.dstack([WIDE, GREY]) * 4, {"photometric": "rgb", "extrasamples": [0]}),
+    "colour in 16-bit floats": ((RGB / 255).astype(np.float16), {"photometric": "rgb"}),
+    "colour in 32-bit floats": ((RGB / 255).astype(np.float32), {"photometric": "rgb"}),
+    "grey in 64-bit floats": (GREY / 255, {}),
+    "deep grey and alpha": (np.dstack([GREY, GREY | 255]) * np.uint16(257), {"extrasamples": [2]}),
+}
+
+
+@pytest.mark.parametrize("layout", TIFF_LAYOUTS)
+@pytest.mark.parametrize("orientation", [1, 6])
+def test_any_layout_of_a_tiff(tmp_path, layout, orientation):
+    pixels, options = TIFF_LAYOUTS[layout]
+    pixels = STORED[orientation](pixels)
+    stored = np.moveaxis(pixels, 2, 0) if "planarconfig" in options else pixels
+    tifffile.imwrite(tmp_path / "scan.tif", stored, extratags=[(274, "H", 1, orientation)], **options)
+    (sample,), facts = read(tmp_path / "scan.tif")
+    assert (facts.width, facts.height) == (192, 128)
+    assert error(sample.picture.grey, GREY) < 1
+
+
+def test_deep_pages_with_channels_apart_are_refused_and_not_garbled(tmp_path):
+    tifffile.imwrite(tmp_path / "pages.tif", np.stack([np.moveaxis(WIDE, 2, 0) * 257] * 2), **APART)
+    with pytest.raises(MediaError, match="supported format"):
+        read_picture(tmp_path / "pages.tif", PIXELS)
 
 
 @pytest.mark.parametrize("white", [1, 255, 4095])

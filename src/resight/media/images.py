@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from datetime import datetime
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from PIL import Image, UnidentifiedImageError
 from PIL.ExifTags import IFD
@@ -69,8 +69,7 @@ def open_image(path: StrPath) -> Iterator[ImageFile]:
     suffix = Path(path).suffix.lower()
     with open_file(path) as file, _settings:
         try:
-            head = file.read(12)
-            with Image.open(file, formats=_formats(head, suffix)) as image:
+            with _open(file, suffix) as image:
                 # Pillow would give a RAW file's small preview as if it were the photo.
                 if image.format == "TIFF" and (suffix in RAW_SUFFIXES or _tag(image, Tag.DNGVersion)):
                     raise MediaError(_RAW)
@@ -87,6 +86,31 @@ def open_image(path: StrPath) -> Iterator[ImageFile]:
             if is_drive_fault(error):
                 raise
             raise MediaError(f"the picture is damaged ({cause(error)}); restore it from another copy") from error
+
+
+def _open(file: IO[bytes], suffix: str) -> ImageFile:
+    head = file.read(12)
+    try:
+        image = Image.open(file, formats=_formats(head, suffix))
+    except UnidentifiedImageError:
+        if head[:2] in (b"II", b"MM") and suffix not in RAW_SUFFIXES and (plain := _plain_tiff(file)):
+            return plain
+        raise
+    if not has_channels_apart(image) or max(_tag(image, Tag.BitsPerSample)) <= 8:
+        return image
+    if plain := _plain_tiff(file):
+        return plain
+    # Pillow would take each byte for a sample, unless libtiff has to decompress the file.
+    if image.info["compression"] == "raw":
+        raise UnidentifiedImageError
+    return image
+
+
+def _plain_tiff(file: IO[bytes]) -> ImageFile | None:
+    from resight.media.tiffs import plain_copy
+
+    copy = plain_copy(file)
+    return None if copy is None else Image.open(copy, formats=["TIFF"])
 
 
 def _formats(head: bytes, suffix: str) -> tuple[str, ...]:
@@ -131,6 +155,11 @@ def stated_turn(image: ImageFile) -> Image.Transpose | None:
 def is_negative(image: ImageFile) -> bool:
     """Whether a TIFF stores white as zero."""
     return image.format == "TIFF" and _tag(image, Tag.PhotometricInterpretation) == 0
+
+
+def has_channels_apart(image: ImageFile) -> bool:
+    """Whether a TIFF stores one whole channel after the other."""
+    return image.format == "TIFF" and len(image.getbands()) > 1 and _tag(image, Tag.PlanarConfiguration) == 2
 
 
 def capture_time(image: ImageFile) -> datetime | None:

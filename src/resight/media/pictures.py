@@ -1,6 +1,5 @@
 """Reading photos and masks as a viewer shows them."""
 
-import sys
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +9,7 @@ from PIL.JpegImagePlugin import JpegImageFile
 
 from resight.arrays import Array, Bools
 from resight.example import StrPath
+from resight.media.deep import deep_colour, is_known_deep, may_lack_low_bytes
 from resight.media.files import naming
 from resight.media.images import is_negative, open_image, page_numbers, stated_turn
 from resight.media.limits import MAX_PHOTO_MEGAPIXELS, check_size, reduced_size
@@ -24,7 +24,6 @@ SIDEWAYS = (
     Image.Transpose.TRANSVERSE,
 )
 _LOSSY_FORMATS = ("JPEG", "MPO", "WEBP", "AVIF", "HEIF")
-_OTHER_BYTE = {";16B": ";16L", ";16L": ";16B", ";16N": ";16B" if sys.byteorder == "little" else ";16L"}
 
 
 @dataclass(frozen=True)
@@ -53,7 +52,7 @@ def read_mask(path: StrPath) -> Bools:
         deep = _load(image)
         mask = Image.fromarray(object_pixels(image if deep is None else deep, image.format in _LOSSY_FORMATS))
         turn = stated_turn(image)
-        return np.asarray(mask if turn is None else mask.transpose(turn)).astype(np.bool_)
+        return np.asarray(mask if turn is None else mask.transpose(turn)).view(np.uint8) > 0
 
 
 def show(image: ImageFile, page: int, max_pixels: int) -> Shown:
@@ -84,23 +83,15 @@ def thumbnail_size(width: int, height: int) -> Size:
 
 def _load(image: ImageFile) -> Array | None:
     """Decode the picture. Returns its samples if they need more than Pillow's 8 bits."""
-    file, low_tiles = image.fp, [tile._replace(args=_with_other_byte(tile.args)) for tile in image.tile]
-    is_48_bit = image.mode == "RGB" and low_tiles != image.tile
+    file, page = image.fp, image.tell()
+    if file and is_known_deep(image, file) and (samples := deep_colour(file)) is not None:
+        return samples
     if isinstance(image, JpegImageFile):
         _load_jpeg(image)
     image.load()
     if image.mode in DEEP_MODES:
         return np.asarray(image)
-    # Pillow keeps only the high byte of 16-bit colour, which is nearly empty if a scanner filled 10 to 14 bits.
-    if file and is_48_bit and np.max(image.getextrema()) < 64:
-        with Image.open(file, formats=[str(image.format)]) as low:
-            low.seek(image.tell())
-            low.tile = low_tiles
-            samples = np.array(image, np.uint16)
-            samples <<= 8
-            samples |= np.asarray(low)
-            return samples
-    return None
+    return deep_colour(file, page) if file and may_lack_low_bytes(image) else None
 
 
 def _load_jpeg(image: JpegImageFile) -> None:
@@ -116,12 +107,3 @@ def _load_jpeg(image: JpegImageFile) -> None:
         "progressive" in image.info or np.all(np.abs(np.array(image.getpixel((-1, -1))) - 128) <= 1)
     ):
         raise OSError("it is cut short")
-
-
-def _with_other_byte(arguments: tuple[object, ...] | str | None) -> tuple[object, ...] | str | None:
-    """A decoder's arguments, with the byte order of a 16-bit raw mode reversed."""
-    if isinstance(arguments, tuple) and arguments and isinstance(arguments[0], str):
-        return _with_other_byte(arguments[0]), *arguments[1:]
-    if isinstance(arguments, str) and arguments[-4:] in _OTHER_BYTE:
-        return arguments[:-4] + _OTHER_BYTE[arguments[-4:]]
-    return arguments

@@ -19,7 +19,7 @@ _LEADS = (0, 3, 30)
 def frame_at(path: StrPath, time: float | None) -> Frame:
     if time is None:
         with _open_video(path):
-            raise MediaError("it is a video; give the time of the frame that you mean")
+            raise MediaError("it is a video; give the time of the frame that you mean, as with --time 0:01:23")
 
     def need(start: float, until: float) -> bool:
         return start - 0.5 <= time < until + 0.5

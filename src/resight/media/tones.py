@@ -46,18 +46,26 @@ def to_bytes(values: Array) -> Bytes:
 def object_pixels(mask: Image.Image | Array, is_lossy: bool) -> Bools:
     """Where a mask is non-zero, leaving out soft edges and the ringing of lossy formats."""
     if isinstance(mask, Image.Image):
-        colours = mask.convert("RGBA")
-        mask = np.asarray(colours.getchannel("A") if _alpha_varies(colours) else colours.convert("RGB"))
+        mask = np.asarray(_levels(mask))
     values = np.nan_to_num(mask if mask.ndim == 2 else np.maximum.reduce(np.moveaxis(mask, 2, 0).copy()))
     background, top = max(float(values.min()), 0.0), float(values.max())
     if background >= top:
         return values > 0
+    if not np.any((values > background) & (values < top)):
+        return values > background
     span = top - background
     is_two_tone = np.count_nonzero(values > top - span / 4) > 0.6 * np.count_nonzero(values > background + span / 4)
     # A few exact levels are labels, and all of them count.
     if is_two_tone and (is_lossy or len(np.unique(values)) > _MOST_LABELS):
         return values > background + span / 2
     return values > background + (span / 8 if is_lossy else 0)
+
+
+def _levels(mask: Image.Image) -> Image.Image:
+    """A mask's alpha where that says something, else its grey levels or colours."""
+    if mask.has_transparency_data and _alpha_varies(colours := mask.convert("RGBA")):
+        return colours.getchannel("A")
+    return mask.convert("L" if mask.mode in ("1", "L") else "RGB")
 
 
 def _alpha_varies(image: Image.Image) -> bool:
