@@ -27,10 +27,17 @@ def test_box_outside_the_picture(search, material, box):
     search(material.present.image, "--box", box).assert_refused(1, "postcard.jpg", "box", "800", "600")
 
 
-@pytest.mark.parametrize(("size", "value", "cause"), [((800, 600), 0, "empty"), ((100, 600), 255, "100")])
+@pytest.mark.parametrize(
+    ("size", "value", "cause"), [((800, 600), 0, "empty"), ((100, 600), 255, "100"), ((600, 800), 255, "turn")]
+)
 def test_unusable_mask(search, material, size, value, cause):
     Image.new("L", size, value).save("mask.png")
     search(material.present.image, "--mask", "mask.png").assert_refused(1, "mask.png", cause)
+
+
+@pytest.mark.parametrize(("box", "cause"), [("0.1,0.1,0.9,1", "give pixels"), ("400,300,100,100", "corner and a size")])
+def test_box_in_other_terms(search, material, box, cause):
+    search(material.present.image, "--box", box).assert_refused(2, "postcard.jpg", cause)
 
 
 def test_example_with_no_features(search):

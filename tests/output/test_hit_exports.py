@@ -76,6 +76,11 @@ def test_csv_keeps_names_and_times(make_hit):
     assert (second["name"], second["time"], second["start"]) == ("b.jpg", "", "")
 
 
+def test_csv_does_not_round_up_to_certainty(make_hit):
+    (row,) = rows_of(spreadsheet([make_hit("a.jpg", confidence=0.9999)]))
+    assert row["confidence"] == "0.999"
+
+
 @pytest.mark.parametrize(
     ("name", "cell"),
     [*((name, f"'{name}") for name in ("=1+1.jpg", "+1.jpg", "-1.jpg", "@a.jpg", " =1.jpg")), ("\t=1", "\\t=1")],

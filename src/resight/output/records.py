@@ -40,7 +40,8 @@ def spreadsheet(hits: Sequence[Hit]) -> bytes:
     for hit in hits:
         seconds = (None if value is None else f"{value:.3f}" for value in (hit.time, hit.start, hit.end))
         when = None if hit.time is None else clock(hit.time)
-        facts = (f"{hit.confidence:.3f}", len(hit.instances), "yes" if hit.mirrored else "no")
+        # Rounded down, as in the table.
+        facts = (f"{int(hit.confidence * 1000) / 1000:.3f}", len(hit.instances), "yes" if hit.mirrored else "no")
         rows.writerow([_text_cell(hit.name), when, hit.timecode, *seconds, *facts, _text_cell(hit.path)])
     return text.getvalue().encode("utf-8-sig")
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from resight.arrays import Bytes, Doubles
+from resight.arrays import Bools, Bytes, Doubles
 from resight.errors import ExampleError, UsageError
 from resight.example import Box, Example
 from resight.media.picture import Picture
@@ -31,12 +31,13 @@ class Region:
 
 
 def read_region(example: Example) -> Region:
-    region = _read(example, _PIXELS)
+    painted = None if example.mask is None else read_mask(Path(example.mask))
+    region = _read(example, painted, _PIXELS)
     wanted = min(_REGION_PIXELS / max(region.share, 1e-9), _MAX_PIXELS, region.picture.width * region.picture.height)
-    return _read(example, round(wanted)) if wanted > 2 * region.mask.size else region
+    return _read(example, painted, round(wanted)) if wanted > 2 * region.mask.size else region
 
 
-def _read(example: Example, max_pixels: int) -> Region:
+def _read(example: Example, painted: Bools | None, max_pixels: int) -> Region:
     picture = read_still(Path(example.image), example.time, max_pixels)
     left, top, right, bottom = _clipped_box(example, picture)
     reduction = np.array(picture.grey.shape[::-1]) / (picture.width, picture.height)
@@ -46,9 +47,9 @@ def _read(example: Example, max_pixels: int) -> Region:
     )
     mask = np.zeros_like(picture.grey)
     mask[first_row:end_row, first_column:end_column] = 1
-    if example.mask is None:
+    if painted is None:
         return Region(picture, mask, np.array([[left, top], [right, top], [right, bottom], [left, bottom]], np.float64))
-    mask &= _reduced_mask(Path(example.mask), picture)
+    mask &= _reduced_mask(example, painted, picture)
     if not mask.any():
         where = "" if example.box is None else " inside the box"
         raise ExampleError(f"the mask {example.mask} is empty{where}: paint the object white on black")
@@ -62,7 +63,14 @@ def _clipped_box(example: Example, picture: Picture) -> Box:
         return 0, 0, width, height
     text = ",".join(f"{value:g}" for value in example.box)
     if len(example.box) != 4 or not (example.box[0] < example.box[2] and example.box[1] < example.box[3]):
-        raise UsageError(f"the box {text} of {example.image} is empty: give X0,Y0,X1,Y1 with X0 < X1 and Y0 < Y1")
+        raise UsageError(
+            f"the box {text} of {example.image} is empty: give two corners, not a corner and a size, "
+            "as X0,Y0,X1,Y1 with X0 < X1 and Y0 < Y1"
+        )
+    if max(example.box) <= 1 < min(width, height) and min(example.box) >= 0:
+        raise UsageError(
+            f"the box {text} of {example.image} is within one pixel: give pixels, not shares of its {width}x{height}"
+        )
     left, top, right, bottom = np.clip(example.box, 0, (width, height, width, height)).tolist()
     overhang = np.abs(np.subtract(example.box, (left, top, right, bottom))).max()
     if left == right or top == bottom or overhang > 0.05 * max(width, height):
@@ -73,15 +81,16 @@ def _clipped_box(example: Example, picture: Picture) -> Box:
     return left, top, right, bottom
 
 
-def _reduced_mask(path: Path, picture: Picture) -> Bytes:
-    mask = read_mask(path)
+def _reduced_mask(example: Example, mask: Bools, picture: Picture) -> Bytes:
     if mask.shape != (picture.height, picture.width):
+        is_sideways = mask.shape == (picture.width, picture.height)
+        remedy = "turn the mask as a viewer shows the example" if is_sideways else "save the mask at the example's size"
         raise ExampleError(
-            f"the mask {path} is {mask.shape[1]}x{mask.shape[0]} pixels and its example is "
-            f"{picture.width}x{picture.height}: save the mask at the example's size"
+            f"the mask {example.mask} is {mask.shape[1]}x{mask.shape[0]} pixels and its example is "
+            f"{picture.width}x{picture.height}: {remedy}"
         )
     return np.asarray(
-        cv2.resize(mask.astype(np.uint8), picture.grey.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT), np.uint8
+        cv2.resize(mask.view(np.uint8), picture.grey.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT), np.uint8
     )
 
 
