@@ -109,7 +109,8 @@ def refine(
 ) -> tuple[Doubles, Floats]:
     """Fit to the weights `start`, then to the inliers within each tolerance in turn.
 
-    `extent` is the region's width and height. Returns the homography, and each pair's weight as a one-to-one inlier of it.
+    `extent` is the region's width and height.
+    Returns the homography, and each pair's weight as a one-to-one inlier of it.
     """
     homography, system = np.zeros((3, 3)), np.empty((9, 9))
     inliers = start.copy()

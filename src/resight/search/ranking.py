@@ -50,6 +50,7 @@ class Ranking:
         # One number for each shot of the index.
         self.shots = snapshot.content << 32 | snapshot.shot
         self._checked: set[int] = set()
+        self._tries: Counter[tuple[int, bool]] = Counter()  # by shot and outcome
         self._expanded: set[int] = set()
         self.findings: dict[int, Finding] = {}
         self.verified = np.zeros(len(allowed), bool)
@@ -93,19 +94,17 @@ class Ranking:
         """Until so many shots in a row have failed. A long shot neither uses up the patience nor takes all the time."""
         patience = _PATIENCE * max(1, np.log10(len(votes) + 1) - 2)
         failed: set[int] = set()
-        successes: Counter[int] = Counter()
-        failures: Counter[int] = Counter()
         for passage in map(int, self._sorted(np.flatnonzero(votes), votes)):
             shot = int(self.shots[passage])
-            if successes[shot] >= _SUCCESSES_PER_SHOT or failures[shot] >= _FAILURES_PER_SHOT:
-                continue
-            if passage not in self._checked:
+            is_settled = (
+                self._tries[shot, True] >= _SUCCESSES_PER_SHOT or self._tries[shot, False] >= _FAILURES_PER_SHOT
+            )
+            if passage not in self._checked and not is_settled:
                 self._check(passage)
+                self._tries[shot, bool(self.verified[passage])] += 1
             if self.verified[passage]:
-                successes[shot] += 1
                 failed.clear()
-            else:
-                failures[shot] += 1
+            elif not self._tries[shot, True]:
                 failed.add(shot)
                 if len(failed) >= patience:
                     return
