@@ -289,6 +289,18 @@ def test_damage_in_the_middle_spares_what_follows(tmp_path, name):
     assert number_of(samples[-1].picture) == round(25 * samples[-1].time) > 190
 
 
+@pytest.mark.parametrize(("name", "codec"), [("tape.dv", "dvvideo"), ("raw.y4m", "rawvideo"), ("master.nut", "ffv1")])
+def test_a_cut_in_a_file_that_states_no_length(tmp_path, name, codec):
+    path = write_video(tmp_path / name, numbered(20, 720, 576), codec)
+    assert read(path)[1].damage is None
+    whole = path.read_bytes()
+    path.write_bytes(whole[: len(whole) * 78 // 100 - 8] + b"\xfe" * 12)
+    samples, facts = read(path)
+    assert "restore" in facts.damage
+    assert 0.5 < facts.duration < 0.7
+    assert number_of(samples[0].picture) == round(25 * samples[0].time)
+
+
 def test_an_mp4_that_lost_its_index_says_so(tmp_path):
     path = write_video(tmp_path / "clip.mp4", numbered(50))
     path.write_bytes(path.read_bytes()[:5000])

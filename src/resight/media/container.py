@@ -52,8 +52,10 @@ def _open(file: BinaryIO) -> InputContainer:
     options = {"protocol_whitelist": "none", "format_whitelist": _FORMATS}
     try:
         return av.open(file, "r", container_options=options, metadata_errors="ignore")
-    except av.FFmpegError:
-        # Where it can seek, FFmpeg gives up a whole fragmented MP4 over one broken fragment.
+    except (av.FFmpegError, OSError) as error:
+        if is_drive_fault(error) and not isinstance(error, av.FFmpegError):
+            raise
+        # Where it can seek, FFmpeg gives up a whole fragmented MP4 over one broken fragment, and a NUT over its end.
         file.seek(0)
         return av.open(SimpleNamespace(read=file.read), "r", container_options=options, metadata_errors="ignore")
 

@@ -12,6 +12,8 @@ from av.video.stream import VideoStream
 from resight.media.files import clock
 
 _BOXES = b"ftyp styp moov moof mdat mfra sidx free skip wide uuid meta".split()
+# At 30 and 25 frames a second. DVCPRO 50 and HD take multiples.
+_DV_FRAME_BYTES = (120_000, 144_000)
 # Less time than this may be missing from a sound file.
 _TOLERANCE_SECONDS = 0.3
 
@@ -69,6 +71,11 @@ class DamageWatch:
             # Its last packet is whole if a sync byte begins it: 188 bytes from the end, or 204 with error correction.
             self._file.seek(max(0, self._bytes - 204))
             return b"G" not in self._file.read(17)[::16]
+        # These are whole frames end to end.
+        if self._container.format.name == "dv":
+            return all(self._bytes % size for size in _DV_FRAME_BYTES)
+        if self._container.format.name == "yuv4mpegpipe":
+            return self._bytes - self._position > len(b"FRAME\n")
         # These do not state a duration; FFmpeg only guesses one.
         if self._container.start_time is None or self._container.format.name in ("mpeg", "ogg"):
             return False
