@@ -108,6 +108,14 @@ def test_ten_bits_of_colour_beside_an_even_alpha(tmp_path, suffix, opaque):
     assert error(read_picture(path, PIXELS).grey, GREY) < 1
 
 
+@pytest.mark.parametrize("pixels", [GREY, RGB[..., ::-1]], ids=["grey", "colour"])
+def test_hot_pixels_do_not_blacken_a_scan(tmp_path, pixels):
+    scan = pixels.astype(np.uint16) * 4
+    scan[5, 5:8] = 65535
+    cv2.imwrite(str(tmp_path / "scan.tif"), scan)
+    assert error(read_picture(tmp_path / "scan.tif", PIXELS).grey, GREY) < 1
+
+
 WIDE = RGB.astype(np.uint16)
 APART = {"photometric": "rgb", "planarconfig": "separate"}
 TIFF_LAYOUTS = {

@@ -8,6 +8,7 @@ from PIL.ImageFile import ImageFile
 
 from resight.arrays import Array
 from resight.media.images import has_channels_apart
+from resight.media.tones import HOT_SHARE
 
 # The bits of a sample less one, in a JP2 file's header or in a bare stream's.
 _JPEG_2000_DEPTH = re.compile(rb"(?:\A\xff\x4f\xff\x51.{38}|ihdr.{10})(.)", re.DOTALL)
@@ -30,8 +31,8 @@ def may_lack_low_bytes(image: ImageFile) -> bool:
         return False
     if has_channels_apart(image):  # OpenCV would garble it.
         return False
-    ranges = np.array(image.getextrema())
-    return bool(ranges[:3].max() < 64 and np.all(ranges[3:, 0] == ranges[3:, 1]))
+    colours, alpha = np.split(np.reshape(image.histogram(), (-1, 256)), [3])
+    return bool(colours[:, 64:].sum() <= HOT_SHARE * colours.sum() and np.count_nonzero(alpha) <= 1)
 
 
 def deep_colour(file: IO[bytes], page: int = 0) -> Array | None:

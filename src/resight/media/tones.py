@@ -6,6 +6,8 @@ from PIL import Image, ImageFilter
 from resight.arrays import Array, Bools, Bytes
 
 DEEP_MODES = ("I", "F", "I;16", "I;16L", "I;16B", "I;16N")
+# So many samples may lie above a scan's range: hot pixels, and a lossy codec's overshoot.
+HOT_SHARE = 0.001
 # White is what most viewers put behind a picture, so it comes first.
 _BACKDROPS = (255, 0, 128)
 _VISIBLE_CONTRAST = 40
@@ -36,7 +38,8 @@ def to_bytes(values: Array) -> Bytes:
     elif values.dtype.kind == "f" and high < 16:
         low, white = 0, max(high, 1)
     else:
-        low, white = 0, next(2**bits - 1 for bits in (8, 10, 12, 14, 16) if high < 2**bits)
+        whites = (2**bits - 1 for bits in (8, 10, 12, 14, 16))
+        low, white = 0, next(top for top in whites if np.count_nonzero(values > top) <= HOT_SHARE * values.size)
     scaled = values.astype(np.float32)
     scaled -= low
     scaled *= 255 / ((white - low) or 1)
