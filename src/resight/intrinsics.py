@@ -45,21 +45,51 @@ def signature_distance(_: Any, low: Any, high: Any, other_low: Any, other_high: 
     return types.int64(types.uint64, types.uint64, types.uint64, types.uint64), generate
 
 
+def _prefetch(builder: Any, address: Any) -> None:
+    prototype = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT32, _INT32, _INT32])
+    hint = cgutils.get_or_insert_function(builder.module, prototype, "llvm.prefetch.p0")
+    # For reading, into all caches, as data.
+    builder.call(hint, [builder.bitcast(address, cgutils.voidptr_t), _INT32(0), _INT32(3), _INT32(1)])
+
+
+def _dot(builder: Any, left: Any, right: Any) -> Any:
+    wide = ir.VectorType(_INT32, _VECTOR_LENGTH)
+    name = f"llvm.vector.reduce.add.v{_VECTOR_LENGTH}i32"
+    total = cgutils.get_or_insert_function(builder.module, ir.FunctionType(_INT32, [wide]), name)
+    return builder.call(total, [builder.mul(builder.sext(left, wide), builder.sext(right, wide))])
+
+
 @_intrinsic
 def dot_rows(_: Any, left: Any, left_row: Any, right: Any, right_row: Any) -> Any:
     """left[left_row] · right[right_row] for contiguous int8 arrays of shape (n, 128)."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        wide = ir.VectorType(_INT32, _VECTOR_LENGTH)
-        product = builder.mul(
-            *(builder.sext(row, wide) for row in _int8_operands(context, builder, signature, arguments))
-        )
-        total = cgutils.get_or_insert_function(
-            builder.module, ir.FunctionType(_INT32, [wide]), f"llvm.vector.reduce.add.v{_VECTOR_LENGTH}i32"
-        )
-        return builder.call(total, [product])
+        return _dot(builder, *_int8_operands(context, builder, signature, arguments))
 
     return types.int32(left, types.int64, right, types.int64), generate
+
+
+@_intrinsic
+def dot_run(_: Any, left: Any, left_row: Any, right: Any, first_row: Any, products: Any, ahead: Any) -> Any:
+    """Fill the int32 `products` with dot_rows for the rows from first_row on, and prefetch those `ahead` of them.
+
+    Unlike a loop over dot_rows, this keeps the left row in registers.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        row, _ = _int8_operands(context, builder, signature, arguments)
+        start = builder.mul(arguments[3], _INT64(_VECTOR_LENGTH))
+        rows = _vector_at(context, builder, signature.args[2], arguments[2], start, _VECTOR_LENGTH)
+        results = context.make_array(signature.args[4])(context, builder, arguments[4])
+        with cgutils.for_range(builder, results.nitems) as loop:
+            coming = builder.bitcast(builder.gep(rows, [builder.add(loop.index, arguments[5])]), cgutils.voidptr_t)
+            for line in (0, 64):
+                _prefetch(builder, builder.gep(coming, [_INT64(line)]))
+            product = _dot(builder, row, builder.load(builder.gep(rows, [loop.index]), align=1))
+            builder.store(product, builder.gep(results.data, [loop.index]))
+        return context.get_dummy_value()
+
+    return types.void(left, types.int64, right, types.int64, products, types.int64), generate
 
 
 @_intrinsic
@@ -80,12 +110,7 @@ def prefetch(_: Any, array: Any, position: Any) -> Any:
     """Start loading the memory at a flat position of a contiguous array. Any position is harmless."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = builder.bitcast(
-            _vector_at(context, builder, signature.args[0], arguments[0], arguments[1], 1), cgutils.voidptr_t
-        )
-        prototype = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT32, _INT32, _INT32])
-        hint = cgutils.get_or_insert_function(builder.module, prototype, "llvm.prefetch.p0")
-        builder.call(hint, [address, _INT32(0), _INT32(3), _INT32(1)])  # for reading, into all caches, data
+        _prefetch(builder, _vector_at(context, builder, signature.args[0], arguments[0], arguments[1], 1))
         return context.get_dummy_value()
 
     return types.void(array, types.int64), generate

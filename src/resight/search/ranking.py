@@ -56,7 +56,8 @@ class Ranking:
         self.verified = np.zeros(len(allowed), bool)
 
         self._direct = {example: self._scan(view.query.probes) for example, view in views.items()}
-        votes = np.array(list(self._direct.values()), np.float64).sum(axis=0)
+        each = np.array(list(self._direct.values()), np.float64)
+        votes, self._most_voted = each.sum(axis=0), np.array(list(views))[each.argmax(axis=0)]
         self._verify_down(votes)
         for _ in range(_EXPANSION_ROUNDS):
             for passage in self._next_sources():
@@ -78,7 +79,7 @@ class Ranking:
         """The one that matched best."""
         if passage in self.findings:
             return self.findings[passage].example
-        return max(self._direct, key=lambda example: self._direct[example][passage])
+        return int(self._most_voted[passage])
 
     def _scan(self, probes: Probes) -> Floats:
         return scan(self._snapshot.segments, self._snapshot.live, probes) * self._allowed

@@ -71,8 +71,11 @@ def _describe(region: Region) -> tuple[Floats, Floats]:
     area = max(cv2.countNonZero(mask), grey.size / 3)
 
     all_regions, all_descriptors = [], []
+    sized = {
+        size: resize(grey, min(_MAX_ENLARGEMENT, np.sqrt(size / area))) for size in {copy.pixels for copy in COPIES}
+    }
     for copy in COPIES:
-        pixels = resize(resize(grey, min(_MAX_ENLARGEMENT, np.sqrt(copy.pixels / area))), *copy.squeeze)
+        pixels = resize(sized[copy.pixels], *copy.squeeze)
         own_mask = cv2.resize(mask, pixels.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
         features = extract(pixels, copy.points, np.asarray(own_mask, np.uint8))
         x_scale, y_scale = max(pixels.shape) * to_full * grey.shape[::-1] / pixels.shape[::-1]

@@ -16,14 +16,13 @@ import numpy as np
 
 from resight.arrays import Array, Bytes, Floats, Ints
 from resight.errors import InputError
-from resight.intrinsics import compare_rows, dot_rows, prefetch
+from resight.intrinsics import compare_rows, dot_rows, dot_run
 from resight.kernels import kernel, leaf
 from resight.vocabulary.projection import DIMENSIONS, LENGTH, SIGNS, WIDTH, Projection
 
 FORMAT_VERSION = 1
 # A word's centre is stored as its parent's plus this times a four-bit number.
 LEAF_STEP = 4
-_WORST = -(2**30)
 
 
 class Assignment(NamedTuple):
@@ -134,21 +133,21 @@ def _descend(
     words, scores = np.empty((len(vectors), count), np.int32), np.empty((len(vectors), count), np.int32)
     variants, signatures = np.empty((len(vectors), count), np.uint8), np.empty((len(vectors), count, 2), np.uint64)
     forms = np.empty(signs.shape, np.int8)
-    paths, next_paths = np.empty(max(beam, count, 4), np.int64), np.empty(max(beam, count, 4), np.int64)
-    first_word = len(centres) - branching.prod()
+    paths = np.empty(max(beam, count, 4), np.int64)
+    first_word, widest = len(centres) - branching.prod(), branching.max()
+    products, children = np.empty(widest, np.int32), np.empty(len(paths) * widest, np.int64)
     for number in range(len(vectors)):
         for variant in range(4):
             paths[variant] = variant
             for i in range(vectors.shape[1]):
                 forms[variant, i] = vectors[number, i] * signs[variant, i]
         path_count, level_start, level_size = 4, 0, 1
-        for level in range(len(branching)):
-            keep = min(count if level == len(branching) - 1 else beam, path_count * branching[level])
-            _best_children(
-                forms, centres, half_norms, level_start, branching[level], paths, path_count, next_paths, keep
-            )
-            paths, next_paths, path_count = next_paths, paths, keep
-            level_size *= branching[level]
+        for level, fan_out in enumerate(branching):
+            _score_children(forms, centres, half_norms, level_start, paths[:path_count], products[:fan_out], children)
+            child_count = path_count * fan_out
+            path_count = min(count if level == len(branching) - 1 else beam, child_count)
+            _select(children[:child_count], paths[:path_count])
+            level_size *= fan_out
             level_start += level_size
         for rank in range(count):
             word, variant = (paths[rank] & 0xFFFFFFFF) >> 2, paths[rank] & 3
@@ -159,36 +158,41 @@ def _descend(
 
 
 @leaf
-def _best_children(
-    forms: Array,
-    centres: Array,
-    half_norms: Ints,
-    level_start: int,
-    fan_out: int,
-    parents: Array,
-    parent_count: int,
-    best: Array,
-    keep: int,
+def _score_children(
+    forms: Array, centres: Array, half_norms: Ints, level_start: int, parents: Array, products: Ints, children: Array
 ) -> None:
-    """Fill best[:keep], highest first. Nearest means the highest x·c - |c|²/2."""
-    for rank in range(keep):
-        best[rank] = _WORST << 32
-    for parent in range(parent_count):
+    """Nearest means the highest x·c - |c|²/2."""
+    fan_out = len(products)
+    for parent in range(len(parents)):
         first_child, variant = ((parents[parent] & 0xFFFFFFFF) >> 2) * fan_out, parents[parent] & 3
         # The words do not fit into the cache, so the next parent's children are fetched meanwhile.
-        ahead = ((parents[min(parent + 1, parent_count - 1)] & 0xFFFFFFFF) >> 2) * fan_out - first_child
-        for child in range(first_child, first_child + fan_out):
-            node = level_start + child
-            prefetch(centres, (node + ahead) * centres.shape[1])
-            prefetch(centres, (node + ahead) * centres.shape[1] + 64)
-            path = (
-                np.int64(dot_rows(forms, variant, centres, node) - half_norms[np.uint64(node)]) << 32
-                | child << 2
-                | variant
-            )
-            if path > best[np.uint64(keep - 1)]:
-                rank = keep - 1
-                while rank > 0 and best[np.uint64(rank - 1)] < path:
-                    best[np.uint64(rank)] = best[np.uint64(rank - 1)]
-                    rank -= 1
-                best[np.uint64(rank)] = path
+        ahead = ((parents[min(parent + 1, len(parents) - 1)] & 0xFFFFFFFF) >> 2) * fan_out - first_child
+        dot_run(forms, variant, centres, level_start + first_child, products, ahead)
+        own, norms = children[parent * fan_out :], half_norms[level_start + first_child :]
+        for i in range(fan_out):
+            own[i] = np.int64(products[i] - norms[i]) << 32 | (first_child + i) << 2 | variant
+
+
+@leaf
+def _select(values: Array, best: Array) -> None:
+    """Fill `best` with the highest of the distinct values, in order, and spoil `values`.
+
+    Nothing here branches on a value, since wrong guesses would cost more than the dot products.
+    """
+    # Each of len(best) groups has a value at least as high as the lowest of their maxima.
+    floor = np.int64(2**62)
+    for group in range(len(best)):
+        highest = values[group]
+        for i in range(np.uint64(group), np.uint64(len(values)), np.uint64(len(best))):
+            highest = max(highest, values[i])
+        floor = min(floor, highest)
+    kept = np.uint64(0)
+    for i in range(len(values)):
+        value = values[kept] = values[i]
+        kept += np.uint64(value >= floor)
+    for i in range(kept):
+        rank = 0
+        for j in range(kept):
+            rank += values[j] > values[i]
+        if rank < len(best):
+            best[rank] = values[i]
