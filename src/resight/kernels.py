@@ -1,7 +1,8 @@
 """How kernels are compiled and cached.
 
 Numba renews a cached kernel only when the kernel's own file changes. So a kernel uses the helpers and constants of
-its own file, and the intrinsics, and nothing else.
+its own file, and the intrinsics, and nothing else. It also avoids array reductions such as `.max()`: loading a kernel
+that has one imports SciPy, which adds a quarter to the time of a search.
 """
 
 from collections.abc import Callable

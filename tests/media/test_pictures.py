@@ -1,3 +1,4 @@
+import errno
 import io
 import os
 import struct
@@ -5,6 +6,8 @@ import subprocess
 import sys
 import zlib
 from datetime import datetime
+from pathlib import Path
+from unittest.mock import Mock
 
 import cv2
 import numpy as np
@@ -371,3 +374,10 @@ def test_masks_as_people_save_them(tmp_path):
         assert np.count_nonzero(mask != shape) < 0.02 * shape.sum(), name
     assert not read_mask(save(tmp_path / "none.png", Image.new("L", (9, 9)))).any()
     assert read_mask(save(tmp_path / "all.png", Image.new("L", (9, 9), 255))).all()
+
+
+@pytest.mark.parametrize(("number", "expected"), [(errno.EIO, True), (errno.EACCES, False)])
+def test_a_file_that_the_drive_fails_to_read_may_be_media(tmp_path, monkeypatch, number, expected):
+    (tmp_path / "scan").write_text("words")
+    monkeypatch.setattr(Path, "open", Mock(side_effect=OSError(number, "failed")))
+    assert is_media(tmp_path / "scan") == expected

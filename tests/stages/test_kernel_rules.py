@@ -5,6 +5,8 @@ import sys
 from pathlib import Path
 
 import pytest
+import skimage.data
+from PIL import Image
 
 import resight
 from resight import intrinsics
@@ -35,3 +37,11 @@ def test_kernels_stay_inside_their_arrays(tmp_path):
     command = [sys.executable, "-m", "pytest", "-qx", tests / "stages", tests / "search"]
     result = subprocess.run(command, env=checked, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout
+
+
+def test_cached_kernels_load_without_scipy(tmp_path):
+    Image.fromarray(skimage.data.camera()[::2, ::2]).save(tmp_path / "camera.png")
+    script = "import sys, resight; assert resight.compare(*sys.argv[1:] * 2).verified; print(*sys.modules)"
+    for _ in ("compile", "load"):
+        modules = subprocess.check_output([sys.executable, "-c", script, tmp_path / "camera.png"], text=True).split()
+    assert "scipy.linalg" not in modules

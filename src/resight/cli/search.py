@@ -77,6 +77,8 @@ def search(
     # Before printing, since a reader such as `head` ends the command when it has seen enough.
     _write_files(examples, hits, sheet, csv, otio)
     print(json.dumps({"hits": list(map(hit_record, hits))}) if as_json else report(hits), flush=True)
+    if not hits and not everything:
+        say("No file was even a candidate: check that the index, or the part that you asked for, holds any.")
     if top is None and len(hits) == limit and hits[-1].verified:
         say(f"These are the best {limit}, and there may be more: --all lists every one.")
 

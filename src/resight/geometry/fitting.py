@@ -114,7 +114,10 @@ def refine(
     """
     homography, system = np.zeros((3, 3)), np.empty((9, 9))
     inliers = start.copy()
-    holders = np.empty((2, matches.max() + 1 if len(matches) else 0), np.int32)
+    highest = 0
+    for pair in range(len(matches)):
+        highest = max(highest, matches[pair, 0], matches[pair, 1])
+    holders = np.empty((2, highest + 1), np.int32)
     for tolerance in tolerances:
         if not _fit(pairs, inliers, extent, system, homography):
             return homography, np.zeros_like(start)

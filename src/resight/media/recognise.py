@@ -1,5 +1,6 @@
 """Telling pictures, videos and other files apart without decoding them."""
 
+import errno
 import re
 from pathlib import Path
 
@@ -56,7 +57,10 @@ def is_media(path: StrPath) -> bool:
     try:
         with open_file(path) as file:
             head = file.read(HEAD_BYTES)
-    except MediaError:
+    except MediaError as error:
+        # A file that the drive failed to read may well be media, and must be reported and tried again.
+        if getattr(error.__context__, "errno", None) == errno.EIO:
+            return True
         head = b""
     if suffix in _SHARED_SUFFIXES:
         return not head or b"\0" in head

@@ -134,7 +134,9 @@ def _descend(
     variants, signatures = np.empty((len(vectors), count), np.uint8), np.empty((len(vectors), count, 2), np.uint64)
     forms = np.empty(signs.shape, np.int8)
     paths = np.empty(max(beam, count, 4), np.int64)
-    first_word, widest = len(centres) - branching.prod(), branching.max()
+    widest = 1
+    for fan_out in branching:
+        widest = max(widest, fan_out)
     products, children = np.empty(widest, np.int32), np.empty(len(paths) * widest, np.int64)
     for number in range(len(vectors)):
         for variant in range(4):
@@ -152,7 +154,7 @@ def _descend(
         for rank in range(count):
             word, variant = (paths[rank] & 0xFFFFFFFF) >> 2, paths[rank] & 3
             words[number, rank], variants[number, rank], scores[number, rank] = word, variant, paths[rank] >> 32
-            low, high = compare_rows(forms, variant, centres, first_word + word)
+            low, high = compare_rows(forms, variant, centres, level_start - level_size + word)
             signatures[number, rank, 0], signatures[number, rank, 1] = low, high
     return words, variants, signatures, scores
 
