@@ -19,7 +19,7 @@ LAYERS = [
     {"index", "output"},
     {"search", "indexing"},
     {"features", "geometry", "media", "scoring", "store", "vocabulary"},
-    {"arrays", "errors", "example", "hit", "intrinsics", "kernels", "options", "timecodes"},
+    {"arrays", "cores", "errors", "example", "hit", "intrinsics", "kernels", "options", "timecodes"},
 ]
 DEPTH = {part: depth for depth, parts in enumerate(LAYERS) for part in parts}
 

@@ -1,4 +1,4 @@
-"""SMPTE timecodes, which label frames by counting them."""
+"""Times as people read them: as a player's clock, and as SMPTE timecode."""
 
 import re
 
@@ -13,7 +13,14 @@ def parse(label: str | None, frame_rate: float) -> Timecode | None:
     frames_a_second = round(frame_rate)
     if parts is None or frames_a_second < 1:
         return None
-    clock, separator, frame = parts.groups()
+    whole_seconds, separator, frame = parts.groups()
     # The tag says whether labels are dropped; the library goes by the rate.
     drops = separator != ":" and frames_a_second % 30 == 0
-    return Timecode(f"{frames_a_second / 1.001:.2f}" if drops else frames_a_second, f"{clock}:{frame}")
+    return Timecode(f"{frames_a_second / 1.001:.2f}" if drops else frames_a_second, f"{whole_seconds}:{frame}")
+
+
+def clock(seconds: float) -> str:
+    """h:mm:ss, rounded down as players do."""
+    minutes, second = divmod(int(seconds), 60)
+    hour, minute = divmod(minutes, 60)
+    return f"{hour}:{minute:02}:{second:02}"

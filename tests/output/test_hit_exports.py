@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from resight import Hit
 from resight.output.records import hit_record, spreadsheet
 from resight.output.table import report
-from resight.output.text import clock, printable
+from resight.output.text import printable
+from resight.timecodes import clock
 
 NTSC = 30000 / 1001
 

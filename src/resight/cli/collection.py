@@ -9,7 +9,8 @@ import typer
 
 from resight.cli.common import DEFAULT_INDEX, IndexOption, announce_compiling, say
 from resight.options import Detail
-from resight.output.text import clock, counted, printable
+from resight.output.text import counted, printable
+from resight.timecodes import clock
 
 if TYPE_CHECKING:
     from resight.index import Index

@@ -7,7 +7,8 @@ from rich import progress as bars
 
 from resight.cli.common import messages, say
 from resight.indexing.report import Progress
-from resight.output.text import clock, counted
+from resight.output.text import counted
+from resight.timecodes import clock
 
 LINE_SECONDS = 10.0
 

@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from html import escape
 from time import perf_counter
 
+from resight.cores import core_count
 from resight.errors import ExampleError, InputError, MediaError, ResightError, UsageError
 from resight.evaluation.topics import Topic
 from resight.example import Example
 from resight.hit import Hit
-from resight.indexing.pipeline import core_count, single_threaded_libraries
+from resight.indexing.pipeline import single_threaded_libraries
 from resight.output.records import hit_record
 
 _XML_START = """\

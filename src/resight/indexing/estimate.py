@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from itertools import groupby, islice
 from pathlib import Path
 
+from resight.cores import core_count
 from resight.errors import MediaError
 from resight.indexing.encoder import PASSAGE_FRAMES, Encoder
-from resight.indexing.pipeline import core_count, single_threaded_libraries
+from resight.indexing.pipeline import single_threaded_libraries
 from resight.indexing.report import Estimate
 from resight.indexing.survey import Job, Survey
 from resight.media.decoder import Decoder

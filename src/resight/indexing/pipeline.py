@@ -1,6 +1,5 @@
 """Reading files on every core: lanes, each with a decoder process, feed one pool of feature threads."""
 
-import os
 import queue
 import threading
 import time
@@ -15,6 +14,7 @@ import cv2
 from threadpoolctl import threadpool_limits
 from xxhash import xxh3_128
 
+from resight.cores import core_count
 from resight.errors import MediaError
 from resight.indexing.encoder import PASSAGE_FRAMES, Encoder, FrameFeatures
 from resight.indexing.survey import Job
@@ -70,10 +70,6 @@ Event = Piece | Done | Failed
 
 class _StoppedError(Exception):
     pass
-
-
-def core_count() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from av.packet import Packet
 from av.stream import Stream
 from av.video.stream import VideoStream
 
-from resight.media.files import clock
+from resight.timecodes import clock
 
 _BOXES = b"ftyp styp moov moof mdat mfra sidx free skip wide uuid meta".split()
 # At 30 and 25 frames a second. DVCPRO 50 and HD take multiples.

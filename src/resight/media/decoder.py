@@ -14,9 +14,9 @@ from typing import IO, Self, cast
 
 from resight.errors import MediaError, ResightError
 from resight.example import StrPath
-from resight.media.files import clock
 from resight.media.messages import Failure, Request, Working, send
 from resight.media.sampling import Facts, PassingError, Sample, Tally
+from resight.timecodes import clock
 
 # A child that gets nowhere for this long is taken to hang. It gets as long again for every so many pixels.
 PATIENCE_SECONDS = 60.0

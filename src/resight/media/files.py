@@ -4,7 +4,6 @@ import errno
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import timedelta
 from pathlib import Path
 from typing import BinaryIO
 
@@ -47,7 +46,3 @@ def naming(path: StrPath) -> Iterator[None]:
 def cause(error: Exception) -> str:
     """A library's error in a few words on one line."""
     return " ".join(str(getattr(error, "strerror", None) or error).split()) or type(error).__name__
-
-
-def clock(seconds: float) -> str:
-    return str(timedelta(seconds=int(seconds)))

@@ -13,6 +13,7 @@ from av.container import InputContainer
 from av.video.frame import VideoFrame
 from av.video.stream import VideoStream
 
+from resight.cores import core_count
 from resight.media.damage import DamageWatch
 from resight.media.frames import Frame, Turn, stated_turn
 from resight.media.limits import MAX_FRAME_MEGAPIXELS, MAX_VIDEO_HOURS, MAX_VIDEO_SECONDS, check_size
@@ -23,7 +24,7 @@ Need = Callable[[float, float], bool]
 
 NO_FRAMES = "none of its frames can be decoded; restore or convert it"
 # Threads cost extra processor time, but with many cores one alone cannot keep the other stages busy.
-CODEC_THREADS = min((os.cpu_count() or 1) // 2, 6)
+CODEC_THREADS = min(core_count() // 2, 6)
 _BOTTOM_FIELD_FIRST = (3, 5)  # AV_FIELD_BB and AV_FIELD_BT
 _HELD_PACKETS = 600
 _SCANNED_BYTES = 32 * 2**20

@@ -5,7 +5,8 @@ import io
 from collections.abc import Sequence
 
 from resight.hit import Hit
-from resight.output.text import clock, printable
+from resight.output.text import printable
+from resight.timecodes import clock
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
 

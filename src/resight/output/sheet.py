@@ -13,7 +13,8 @@ from resight.example import Example
 from resight.hit import Hit
 from resight.output.canvas import EXAMPLE, FAINT, FOUND, HEADING_HEIGHT, MARGIN, TEXT, Canvas, Colour, View
 from resight.output.table import percent, remarks, verdict
-from resight.output.text import clock, counted
+from resight.output.text import counted
+from resight.timecodes import clock
 
 MAX_FOUND = 100
 COLUMNS = 4

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from resight.hit import Comparison, Hit
-from resight.output.text import clock, counted, printable
+from resight.output.text import counted, printable
+from resight.timecodes import clock
 
 
 def report(hits: Sequence[Hit]) -> str:

@@ -1,4 +1,4 @@
-"""Users' text and times, as people read them."""
+"""Users' text and counts, as people read them."""
 
 import unicodedata
 
@@ -20,13 +20,6 @@ def _escaped(character: str) -> str:
     if unicodedata.category(character) in _UNSAFE_CATEGORIES or character in _DIRECTION_CONTROLS:
         return character.encode("unicode_escape").decode()
     return character
-
-
-def clock(seconds: float) -> str:
-    """h:mm:ss, rounded down as players do."""
-    minutes, second = divmod(int(seconds), 60)
-    hour, minute = divmod(minutes, 60)
-    return f"{hour}:{minute:02}:{second:02}"
 
 
 def counted(count: int, noun: str) -> str:

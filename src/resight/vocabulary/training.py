@@ -1,6 +1,5 @@
 """Making a vocabulary from pictures."""
 
-import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from resight.arrays import Array, Bytes, Floats
+from resight.cores import core_count
 from resight.errors import InputError, MediaError, UsageError
 from resight.features.extraction import extract, resize
 from resight.media.pictures import read_picture
@@ -32,7 +32,7 @@ def train_vocabulary(paths: Sequence[Path], *, words: int = MAX_WORDS, seed: int
     rng = np.random.default_rng(seed)
     ordered = sorted(paths)
     chosen = [ordered[number] for number in rng.permutation(len(paths))[:MAX_PICTURES]]
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(core_count()) as pool:
         samples = [sample for sample in pool.map(_sample_file, chosen, rng.spawn(len(chosen))) if sample]
     found = sum(len(descriptors) for descriptors, _ in samples)
     if found < _MIN_FEATURES_PER_WORD * words:
@@ -40,10 +40,6 @@ def train_vocabulary(paths: Sequence[Path], *, words: int = MAX_WORDS, seed: int
             f"{len(samples)} readable photos gave {found} features, too few for {words} words: "
             "give more photos or ask for fewer words"
         )
-    return train_from_samples(samples, words, rng)
-
-
-def train_from_samples(samples: Sequence[tuple[Floats, Floats]], words: int, rng: np.random.Generator) -> Vocabulary:
     some_descriptors = np.concatenate([descriptors[::8] for descriptors, _ in samples])
     projection = learn_projection(some_descriptors, np.concatenate([differences for _, differences in samples]), rng)
     vectors = np.concatenate([projection.apply(descriptors) for descriptors, _ in samples])
@@ -59,12 +55,12 @@ def _branching(words: int) -> Array:
 
 def _sample_file(path: Path, rng: np.random.Generator) -> tuple[Floats, Floats] | None:
     try:
-        return sample_picture(read_picture(path, _PIXELS).grey, rng)
+        return _sample_picture(read_picture(path, _PIXELS).grey, rng)
     except MediaError:
         return None
 
 
-def sample_picture(grey: Bytes, rng: np.random.Generator) -> tuple[Floats, Floats]:
+def _sample_picture(grey: Bytes, rng: np.random.Generator) -> tuple[Floats, Floats]:
     """The descriptors of a picture and of its views, and the differences between those of the same point."""
     grey = resize(grey, min(2.5, np.sqrt(_PIXELS / grey.size)))
     if rng.random() < _LETTERED_SHARE:
