@@ -11,9 +11,9 @@ import numpy as np
 from benchmarks.suite import PHOTOS
 from benchmarks.timing import timed
 from resight import Index
+from resight.cores import single_threaded_libraries
 from resight.evaluation.metrics import evaluate, means
 from resight.evaluation.suite import Suite
-from resight.indexing.pipeline import single_threaded_libraries
 from resight.intrinsics import count_ones
 from resight.scoring.scan import lookup_of
 from resight.scoring.shard import LocalShard

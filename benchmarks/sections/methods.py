@@ -9,9 +9,9 @@ from benchmarks.places import CACHE, DATA, REPOSITORY
 from benchmarks.report import rewrite, table
 from benchmarks.timing import RESIGHT, run, timed
 from resight import Detail, Kind, Method
+from resight.cores import single_threaded_libraries
 from resight.features.describer import Describer
 from resight.features.pairing import pair_up
-from resight.indexing.pipeline import single_threaded_libraries
 from resight.media.stills import read_still
 from resight.vocabulary.pair_tables import quantise_pairs
 

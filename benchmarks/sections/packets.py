@@ -8,7 +8,7 @@ from benchmarks.suite import PHOTOS, VIDEO, Suite, Topic
 from resight import Example, Hit, Index
 from resight.example import PACKET_BYTES
 from resight.output.plots import draw_curves, new_plot, write_plot
-from resight.search.encoding import encode_view
+from resight.search.packet_views import encode_view
 from resight.search.views import example_views
 
 SIZES = (256, 500, 1000, 2000, PACKET_BYTES, 8000)

@@ -16,9 +16,9 @@ from benchmarks.places import DATA, cached, tool
 from benchmarks.report import table
 from benchmarks.suite import PHOTOS, VIDEO, Suite
 from resight import Detail, Example, Index, Kind
+from resight.cores import single_threaded_libraries
 from resight.evaluation.topics import Topic, read_topics
 from resight.indexing.encoder import Encoder
-from resight.indexing.pipeline import single_threaded_libraries
 from resight.media.frames import Converter
 from resight.media.playback import play
 from resight.recognition.appearances import Appearance, Log
@@ -27,6 +27,7 @@ from resight.recognition.labels import Labels, labelled_contents
 from resight.recognition.recogniser import Recogniser, Recognition, Results, elect
 from resight.recognition.reporting import report
 from resight.recognition.watching import Schedule, Watcher
+from resight.scoring.lists import Lists
 from resight.scoring.matching import Stored
 from resight.search.characteristic import SIMILAR, compare_frames, select
 from resight.search.redundancy import without_repeats
@@ -107,7 +108,8 @@ def _view_selection() -> str:
     for frame in islice(play(video), 0, None, BOX_STEP):
         if all(frame.time != candidate.time for candidate in candidates):
             features = encoder.describe(converter.picture(frame, encoder.plan.video_pixels), Kind.VIDEO)
-            frames.append(Stored.read(Segment.build([encoder.encode([features], [0.0])], vocabulary.word_count), 0))
+            segment = Segment.build([encoder.encode([features], [0.0])], vocabulary.word_count)
+            frames.append(Stored.read(Lists(segment), 0))
     # (candidates, frames): the matches of each verification that succeeds.
     inliers = np.zeros((len(candidates), len(frames)), int)
     for number, candidate in enumerate(candidates):

@@ -21,7 +21,7 @@ from benchmarks.report import table
 from benchmarks.suite import PHOTOS, VIDEO
 from benchmarks.timing import RESIGHT, run, timed
 from resight import Example, Index
-from resight.indexing.pipeline import single_threaded_libraries
+from resight.cores import single_threaded_libraries
 
 QUERIES = 40
 THROUGHPUT_SECONDS, OVERLOAD_SECONDS = 10, 60

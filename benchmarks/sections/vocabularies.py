@@ -14,7 +14,7 @@ from resight import Detail, Example, Hit, Index, Kind, Method
 from resight.arrays import Array
 from resight.features.describer import Describer
 from resight.indexing.training import spreading
-from resight.vocabulary.centres import grow_tree
+from resight.vocabulary.k_means import grow_tree
 from resight.vocabulary.pruning import Pruner
 
 PHOTOS = sorted((DATA / "train").glob("*.jpg"))

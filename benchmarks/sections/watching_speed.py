@@ -13,7 +13,7 @@ from benchmarks.report import table
 from benchmarks.sections.recognition import FRAME_RATE, covers, index_of
 from benchmarks.suite import VIDEO
 from benchmarks.timing import timed
-from resight.indexing.pipeline import single_threaded_libraries
+from resight.cores import single_threaded_libraries
 from resight.media.playback import play
 from resight.recognition.watching import Watcher
 

@@ -1,4 +1,4 @@
-"""Short names for the array types that the stages exchange. Shapes are in the docstrings."""
+"""The arrays that the stages exchange. Their shapes are in the docstrings."""
 
 from typing import Any
 
@@ -11,3 +11,9 @@ Bytes = NDArray[np.uint8]
 Floats = NDArray[np.float32]
 Doubles = NDArray[np.float64]
 Ints = NDArray[np.int32]
+
+
+def unit(vectors: Array) -> Floats:
+    """With the length 1 along the last axis. A vector of zeros stays."""
+    floats = np.asarray(vectors, np.float32)
+    return np.asarray(floats / np.maximum(np.linalg.norm(floats, axis=-1, keepdims=True), 1e-9), np.float32)

@@ -27,3 +27,7 @@ class StoreError(ResightError):
 
 class ClusterError(ResightError):
     """A cluster cannot be reached, or a part of it keeps failing."""
+
+
+# What can be wrong with one of many questions, and so costs only that one.
+QUESTION_ERRORS = (ExampleError, InputError, MediaError, UsageError)

@@ -1,9 +1,13 @@
 """What to look for."""
 
+import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias, cast
+
+from resight.errors import UsageError
 
 if TYPE_CHECKING:  # This module is light, so that `--help` can import it.
     from PIL.Image import Image
@@ -34,6 +38,10 @@ class Example:
     # What it counts for beside other examples.
     weight: float = 1.0
 
+    @classmethod
+    def of(cls, given: "Given") -> "Example":
+        return given if isinstance(given, Example) else cls(given)
+
     @property
     def path(self) -> Path | None:
         """None for what is in memory."""
@@ -42,4 +50,20 @@ class Example:
     @property
     def name(self) -> str:
         """What a message calls it."""
-        return str(self.path or ("the packet" if isinstance(self.image, bytes) else "the picture"))
+        return str(self.path or ("the example" if isinstance(self.image, bytes) else "the picture"))
+
+
+# An example, or only its image.
+Given: TypeAlias = "Example | StrPath | Pixels | bytes"
+
+
+def as_examples(given: "Given | Iterable[Given]") -> list[Example]:
+    """The one or more views of an object that a caller gave."""
+    is_one = isinstance(given, str | bytes) or hasattr(given, "__array_interface__") or not isinstance(given, Iterable)
+    examples = list(map(Example.of, cast("Iterable[Given]", [given] if is_one else given)))
+    if not examples:
+        raise UsageError("there is nothing to search for; give at least one example")
+    for example in examples:
+        if not 0 < example.weight < math.inf:
+            raise UsageError(f"the weight of {example.name} is {example.weight}: give a number above 0")
+    return examples

@@ -1,31 +1,33 @@
 """The index: the one object through which a collection is added to, looked after and searched."""
 
 import os
-from collections.abc import Callable, Sequence
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Self
 
 from resight.deep.models import Model
 from resight.errors import UsageError
-from resight.example import PACKET_BYTES, Example, StrPath
+from resight.example import PACKET_BYTES, Example, Given, StrPath, as_examples
 from resight.hit import Hit
 from resight.indexing.report import AddReport, Estimate, Progress
-from resight.indexing.walking import resolve_roots, walk
+from resight.indexing.settings import Wishes, require_same_features
+from resight.indexing.walking import resolve_roots
 from resight.method import Method
-from resight.options import Detail, Feedback, Fusion, Grouping, Kind, Scope
-from resight.searchers import Searchers, require_same_features
+from resight.options import Detail, Feedback, Fusion, Grouping, Kind, Scope, choice
+from resight.searchers import Searchers
 from resight.store.browsing import IndexedFile, commit_token, file_by_id, files_at, list_files
-from resight.store.catalog import Catalog, is_index, reading
+from resight.store.catalog import reading
 from resight.store.checking import drop_damaged_segments, find_faults
-from resight.store.creation import create_index, read_vocabulary, require_vacant, restore_vocabulary
+from resight.store.creation import read_vocabulary, restore_vocabulary
 from resight.store.editing import remove_files, repoint_files
 from resight.store.info import Info, describe_index
-from resight.store.joining import join, require_compatible
+from resight.store.joining import join, other_snapshot, require_compatible
 from resight.store.layout import DamageError
 from resight.store.rows import Settings
-from resight.store.snapshot import Snapshot, SupersededError
+from resight.store.snapshot import SupersededError
 from resight.store.writer import open_writer
+from resight.vocabulary.files import default_bytes
 
 # Whatever imports Numba is imported only by the methods that compute.
 if TYPE_CHECKING:
@@ -35,7 +37,6 @@ if TYPE_CHECKING:
     from resight.search.searcher import Searcher
     from resight.vocabulary.tree import Vocabulary
 
-Choice = TypeVar("Choice", Detail, Fusion, Grouping)
 _EVERYTHING, _NO_MARKS = Scope(), Feedback()
 
 
@@ -70,29 +71,15 @@ class Index:
         An index keeps the detail, the vocabulary and the method that it was created with, and refuses others.
         With the address of a Ray `cluster`, or "local", its machines do the work of `add` and `search`.
         """
-        folder = Path(path).absolute()
+        folder = Path(path).expanduser().absolute()
         if cluster is not None:
             from resight.cluster.connection import connect
 
             connect(cluster)
-        if create and not is_index(folder):
-            from resight.indexing.encoder import FEATURES_VERSION
-            from resight.indexing.encoders import initial_vocabulary
-
-            chosen, new_method = _choice(Detail, detail or Detail.NORMAL), _method(method)
-            create_index(folder, *initial_vocabulary(new_method, vocabulary), FEATURES_VERSION, chosen, new_method)
-        with reading(folder) as catalog:
-            settings, own = catalog.one(Settings), catalog.method()
-        if detail and _choice(Detail, detail) != settings.detail:
-            raise UsageError(f"{folder} keeps its detail, {settings.detail}; make a new index for another")
-        if method and method not in (own, own.name):
-            raise UsageError(f"{folder} keeps its method, {own}; make a new index for another, or vary the search")
-        if vocabulary:
-            from resight.indexing.encoders import initial_vocabulary
-
-            if initial_vocabulary(own, vocabulary)[0] != read_vocabulary(folder, settings):
-                raise UsageError(f"{folder} keeps its own vocabulary; make a new index for another")
-        return cls(folder, own, cluster is not None)
+        wishes = Wishes(detail, vocabulary, method)
+        if create:
+            wishes.settle(folder)
+        return cls(folder, wishes.require_met(folder), cluster is not None)
 
     def add(
         self,
@@ -161,33 +148,14 @@ class Index:
         method: Method | str | None = None,
     ) -> Estimate:
         """What adding `paths` to the index at `path`, which need not exist, would take. Nothing is written."""
-        from resight.indexing.encoders import encoder_for, initial_vocabulary
         from resight.indexing.estimate import estimate
-        from resight.indexing.presence import Presence
-        from resight.indexing.survey import survey
 
-        folder = Path(path).absolute()
-        roots = resolve_roots(paths, folder)
-        if is_index(folder):
-            own = cls.open(folder, detail=detail, vocabulary=vocabulary, method=method).method
-            with reading(folder) as current:
-                catalog, settings = current.copy(), current.one(Settings)
-            words, detail, fixed_bytes = read_vocabulary(folder, settings), settings.detail, 0
-        else:
-            require_vacant(folder)
-            catalog, own = Catalog.blank(folder), _method(method)
-            words, _ = initial_vocabulary(own, vocabulary)
-            fixed_bytes = len(words)
-        with closing(catalog):
-            if not words:
-                raise UsageError(f"{own.name} has yet to train its vocabulary: an estimate needs --vocabulary")
-            found = survey(catalog, roots, walk(roots, folder), Presence(folder, catalog), retry=retry)
-            encoder = encoder_for(own, _choice(Detail, detail or Detail.NORMAL), words)
-            return estimate(found, catalog, encoder, fixed_bytes)
+        folder = Path(path).expanduser().absolute()
+        return estimate(folder, resolve_roots(paths, folder), Wishes(detail, vocabulary, method), retry)
 
     def search(
         self,
-        examples: Example | StrPath | bytes | Sequence[Example | StrPath | bytes],
+        examples: "Given | Iterable[Given]",
         top: int | None = 50,
         by: Grouping | str = Grouping.SHOT,
         scope: Scope = _EVERYTHING,
@@ -202,28 +170,23 @@ class Index:
         `method` is the index's own with other options of search, as from `index.method.varied(threshold=24)`.
         Without `deep`, the index's learned vectors are left aside, and its model is not loaded.
         """
-        is_one = isinstance(examples, Example | str | bytes | os.PathLike) or hasattr(examples, "__array_interface__")
-        several: list[Any] = [examples] if is_one else list(cast(Sequence[Any], examples))
-        if not several:
-            raise UsageError("there is nothing to search for; give at least one example")
         if top is not None and top < 1:
             raise UsageError(f"top must be at least 1, not {top}")
-        wrapped = [example if isinstance(example, Example) else Example(example) for example in several]
         if top is None and (method or self.method).verification == "off":
             raise UsageError("with verification off no hit is verified: give a number as top, or set verification")
-        by, fusion = _choice(Grouping, by), _choice(Fusion, fusion or (method or self.method).fusion)
-        arguments = (wrapped, top, by, scope, method, fusion, feedback, deep)
+        by, fusion = choice(Grouping, by), choice(Fusion, fusion or (method or self.method).fusion)
+        arguments = (as_examples(examples), top, by, scope, method, fusion, feedback, deep)
         # Copying the catalog takes time for each file, and is needed only if a commit overtakes the search.
         with suppress(SupersededError):
             return self.searcher(pinned=False).search(*arguments)
         return self.searcher().search(*arguments)
 
-    def encode(self, example: Example | StrPath, max_bytes: int = PACKET_BYTES) -> bytes:
+    def encode(self, example: Given, max_bytes: int = PACKET_BYTES) -> bytes:
         """A packet, which `search` takes in place of the picture, in any index that has the same vocabulary."""
-        from resight.search.encoding import encode
+        from resight.search.packet_views import encode
 
         matcher = self.searcher(pinned=False).matcher
-        return encode(matcher, example if isinstance(example, Example) else Example(example), max_bytes)
+        return encode(matcher, Example.of(example), max_bytes)
 
     def duplicates(self, progress: Callable[[float], None] | None = None) -> "list[list[Duplicate]]":
         """The groups of exact, near and partial copies, the largest first. `progress` hears the share that is done."""
@@ -234,7 +197,7 @@ class Index:
     def files(
         self, limit: int = 100, *, after: StrPath | None = None, kind: Kind | None = None, name: str = ""
     ) -> list[IndexedFile]:
-        """A page of the searchable files in the order of their paths: those after a path, whose name holds a text."""
+        """A page of the searchable files, ordered by path: those after a path or id, whose name holds a text."""
         return list_files(self.path, limit, None if after is None else os.fspath(after), kind, name)
 
     def file(self, id_: str) -> IndexedFile:
@@ -266,7 +229,7 @@ class Index:
 
     def merge(self, *others: StrPath) -> int:
         """Add the files of indexes that have the same vocabulary and settings. Returns how many came over."""
-        sources = [Snapshot.latest(Path(other).absolute()) for other in others]
+        sources = [other_snapshot(Path(other).expanduser().absolute()) for other in others]
         with open_writer(self.path) as writer:
             require_compatible(writer, sources)
             return sum(join(writer, source) for source in sources)
@@ -292,7 +255,8 @@ class Index:
             try:
                 read_vocabulary(self.path, writer.settings)
             except DamageError:
-                restore_vocabulary(self.path, writer.settings, Vocabulary.default().to_bytes())
+                # Up to release 0.2.0, an index got the default as this Python packs it.
+                restore_vocabulary(self.path, writer.settings, [default_bytes(), Vocabulary.default().to_bytes()])
             count = drop_damaged_segments(writer)
             writer.merge()
         return count
@@ -310,14 +274,3 @@ class Index:
     def searcher(self, *, pinned: bool = True) -> "Searcher":
         """That of the latest commit, for code that builds on the stages. `pinned` is as for a Snapshot."""
         return self._searchers.latest(pinned, self.feature_cache)
-
-
-def _method(given: Method | str | None) -> Method:
-    return given if isinstance(given, Method) else Method.preset(given or "default")
-
-
-def _choice(kind: type[Choice], value: str) -> Choice:
-    try:
-        return kind(value)
-    except ValueError:
-        raise UsageError(f"{value!r} is not one of {', '.join(kind)}") from None

@@ -1,14 +1,25 @@
-"""The options of indexing and of search. This module is light, so that `--help` can import it."""
+"""The options of indexing, search and recognition. This module is light, so that `--help` can import it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 from enum import StrEnum
-from os import PathLike
+from os import PathLike, fspath
+from typing import TypeVar
 
+from resight.errors import UsageError
 from resight.example import StrPath
 
 DEFAULT_MODEL = "facebook/dinov2-small"
+
+Choice = TypeVar("Choice", bound=StrEnum)
+
+
+def choice(kind: type[Choice], value: str) -> Choice:
+    try:
+        return kind(value)
+    except ValueError:
+        raise UsageError(f"{value!r} is not one of {', '.join(kind)}") from None
 
 
 class Detail(StrEnum):
@@ -42,6 +53,15 @@ class Fusion(StrEnum):
     POOLED = "pooled"
 
 
+class Classifier(StrEnum):
+    """What gives each view its vote."""
+
+    # The top results of a search. For particular objects.
+    VOTES = "votes"
+    # A linear SVM that is trained on the catalogue. For categories; it names one whatever it is shown.
+    SVM = "svm"
+
+
 @dataclass(frozen=True)
 class Feedback:
     """Hits that were judged, by their ids or paths. Nothing is remembered, so each round passes all marks so far."""
@@ -67,3 +87,12 @@ class Scope:
     # The day of capture, else of the file's last change. Both ends are included.
     since: date | None = None
     until: date | None = None
+
+    def __post_init__(self) -> None:
+        within = [self.within] if isinstance(self.within, str | PathLike) else self.within
+        vars(self).update(within=tuple(map(fspath, within)), kind=self.kind and choice(Kind, self.kind))
+        for day in (self.since, self.until):
+            if not isinstance(day, date | None):
+                raise UsageError(f"{day!r} is no day: give a datetime.date")
+        if self.since and self.until and self.since.toordinal() > self.until.toordinal():
+            raise UsageError(f"the first day, {self.since}, is after the last, {self.until}: swap them")

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from resight.errors import StoreError, UsageError
-from resight.store.rows import Settings
+from resight.indexing.settings import require_same_features
 from resight.store.snapshot import Snapshot
 
 if TYPE_CHECKING:
@@ -58,13 +58,3 @@ class Searchers:
 
         self._holders = self._holders or Holders(self._folder)
         return SpreadShard(snapshot, self._holders.actors)
-
-
-def require_same_features(folder: Path, settings: Settings) -> None:
-    from resight.indexing.encoder import FEATURES_VERSION
-
-    if settings.features_version != FEATURES_VERSION:
-        raise StoreError(
-            f"{folder} holds features of version {settings.features_version}, and this release computes "
-            f"version {FEATURES_VERSION}; use the release that made it, or index anew into another folder"
-        )

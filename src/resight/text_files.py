@@ -1,4 +1,4 @@
-"""Reading the text and XML files of an evaluation."""
+"""Reading the files that people write or name: topics, qrels, runs, tables, options and vocabularies."""
 
 import json
 from collections.abc import Iterator

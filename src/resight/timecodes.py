@@ -24,3 +24,9 @@ def clock(seconds: float) -> str:
     minutes, second = divmod(int(seconds), 60)
     hour, minute = divmod(minutes, 60)
     return f"{hour}:{minute:02}:{second:02}"
+
+
+def exact_clock(seconds: float) -> str:
+    """h:mm:ss.mmm, which names one frame."""
+    whole, thousandths = divmod(round(seconds * 1000), 1000)
+    return f"{clock(whole)}.{thousandths:03}"

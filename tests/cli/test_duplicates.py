@@ -90,3 +90,12 @@ def test_many_copies_make_one_group_with_bounded_work(tmp_path, monkeypatch):
         index.add(*tmp_path.glob("*.jpg"))
         assert list(map(len, index.duplicates())) == [24]
     assert len(checks) <= 24 * 10
+
+
+def test_a_shared_intro_does_not_make_two_lectures_copies(tmp_path):
+    intro = [np.asarray(shipped(name, (320, 240))) for name in ("camera", "coins", "astronaut")]
+    for name in ("chelsea", "coffee"):
+        write_video(tmp_path / f"{name}.mp4", intro + [np.asarray(shipped(name, (320, 240)))] * 7, rate=1)
+    with Index.open(tmp_path / "index", create=True) as index:
+        index.add(*tmp_path.glob("*.mp4"))
+        assert (index.info().passages, index.duplicates()) == (8, [])

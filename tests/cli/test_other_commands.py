@@ -1,5 +1,4 @@
 import json
-import re
 import shutil
 import subprocess
 import sys
@@ -7,9 +6,8 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+from manual import blocks
 from PIL import Image
-
-DOCS = Path(__file__).parents[2] / "docs"
 
 
 @pytest.fixture
@@ -58,6 +56,10 @@ def test_a_run_is_scored_by_eval(run, command):
     names = ["black-and-white.jpg", "cafe.jpg", "clip.mp4", "half-hidden.jpg", "mirror.jpg", "wall.jpg"]
     Path("qrels").write_text("".join(f"postcard 0 {name} 1\n" for name in names))
     assert command("eval", "qrels", "run").out.split()[:3] == ["map", "all", "1.0000"]
+    Path("run").write_text(run({"postcard": None}).out)
+    assert "--by file" in command("eval", "qrels", "run").err
+    Path("run").write_text(run({"postcard": None}, "--format", "jsonl").out)
+    command("eval", "qrels", "run").assert_refused(1, "--format trec")
 
 
 def test_a_bad_topic_costs_only_itself(run):
@@ -97,14 +99,16 @@ def test_a_trained_vocabulary_is_seeded_and_finds_the_postcard(command, postcard
     for name in ("cafe.jpg", "cat.jpg"):
         shutil.copy(material.collection / name, "photos")
     Path("photos", "empty.jpg").touch()
-    for name, seed in (("first", 1), ("again", 1), ("other", 2)):
+    for name, seed in (("first", 1), ("again", 2), ("again", 1), ("other", 2)):
         assert command("vocab", "train", "photos", "--out", name, "--words", 256, "--seed", seed).status == 0
     assert Path("first").read_bytes() == Path("again").read_bytes() != Path("other").read_bytes()
     assert command("index", "photos/cafe.jpg", "photos/cat.jpg", "--vocabulary", "first").status == 0
     assert command("search", *postcard, "--json").hits[0]["verified"]
 
 
-def test_training_needs_photos(command):
+def test_training_needs_photos_and_replaces_only_a_vocabulary(command):
+    Path("notes").write_text("mine")
+    command("vocab", "train", ".", "--out", "notes").assert_refused(2, "did not write")
     command("vocab", "train", "nowhere", "--out", "words").assert_refused(1, "nowhere")
     command("vocab", "train", ".", "--out", "words").assert_refused(1, "no photos")
 
@@ -128,5 +132,5 @@ def test_demo_leaves_other_folders_alone(command):
 def test_the_python_page_runs(material, monkeypatch, tmp_path, capsys):
     shutil.copytree(material.collection.parent, tmp_path / "resight-demo", ignore=shutil.ignore_patterns("*.index"))
     monkeypatch.chdir(tmp_path)
-    exec("\n".join(re.findall(r"```python\n(.*?)```", (DOCS / "python.md").read_text("utf-8"), re.DOTALL)), {})
+    exec("\n".join(blocks("python.md", "python")), {})
     assert "cafe.jpg" in capsys.readouterr().out

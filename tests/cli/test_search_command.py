@@ -11,6 +11,8 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw
 
+from resight import Index, Scope, UsageError
+from resight.cli.examples import parse_time
 from resight.media.stills import read_rgb
 from resight.output.canvas import FOUND
 
@@ -173,3 +175,53 @@ def test_the_box_is_found_in_real_footage(command, shared_data):
     ImageDraw.Draw(inside).polygon(list(map(tuple, hit["quad"])), fill=1)
     assert np.asarray(inside)[yellow].mean() > 0.9
     assert np.asarray(inside).mean() < 0.6
+
+
+def test_a_time_of_the_table_names_the_frame_of_its_hit(search, postcard):
+    hit, row = search(*postcard, "--json", "--kind", "video").hits[0], search(*postcard, "--kind", "video").out
+    assert parse_time(row.splitlines()[1].split()[2]) == pytest.approx(hit["time"], abs=0.0005)
+
+
+@pytest.mark.parametrize(
+    "arguments", [["--csv", "mine.csv"], ["--otio", "mine.otio"], ["--sheet", "mine.png"]], ids=lambda own: own[0]
+)
+def test_only_an_earlier_result_is_replaced(search, postcard, arguments):
+    if "--otio" in arguments:
+        pytest.importorskip("opentimelineio", reason="OpenTimelineIO has no wheel for this Python")
+    target = Path(arguments[1])
+    target.write_text("my own")
+    search(*postcard, *arguments).assert_refused(2, target, "did not write")
+    assert target.read_text() == "my own"
+    target.unlink()
+    assert search(*postcard, *arguments).status == search(*postcard, *arguments).status == 0
+
+
+def test_slips_of_the_hand_are_named_or_understood(search, postcard, material):
+    image = material.present.image
+    search(image, "--time", 500).assert_refused(1, "a photo", "--time none")
+    search(image, "--box", 195, 95, 605, 505).assert_refused(2, "--box 195 is not a box")
+    search(material.collection).assert_refused(1, "a folder")
+    twice = (image, image, "--json", "--weight", 2, "--weight")
+    assert search(*twice, "none").hits == search(*twice, 1).hits
+    inside = str(material.collection / "cafe.jpg").replace("/", "\\")
+    assert found_names(search(*postcard, "--json", "--in", inside)) == {"cafe.jpg"}
+    assert "cat.jpg. Each mark" in search(image, "--wrong", "stars.jpg", material.collection / "cat.jpg").err
+
+
+def test_a_tilde_that_the_shell_left_is_the_home_folder(command, material, monkeypatch, tmp_path):
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(tmp_path / "home"))
+    shutil.copytree(material.collection, "home/photos", ignore=shutil.ignore_patterns("[!c]*", "*.mp4"))
+    assert command("index", "~/photos", "--index=~/my.index").status == 0
+    assert Index.open("~/my.index").info().files == 2 and not Path("~").exists()
+
+
+def test_python_takes_what_it_gave_and_refuses_a_scope_that_it_would_misread(demo_index, material):
+    with Index.open(demo_index) as index:
+        (shot,) = index.search(material.present, 1, scope=Scope(material.collection, "video"))
+        assert index.file(shot.id).path == shot.path
+        files = index.files()
+        assert index.files(after=files[1].id) == index.files(after=files[1].path) == files[2:]
+    for wrong in ({"kind": "videos"}, {"since": "2020-01-01"}, {"since": date.max, "until": date.min}):
+        with pytest.raises(UsageError):
+            Scope(**wrong)

@@ -16,6 +16,7 @@ from ipaddress import ip_address
 import psutil
 import pytest
 import ray
+from manual import commands
 from ray.cluster_utils import Cluster
 from store.archive import clip, holdings, photo, small_vocabulary
 
@@ -150,3 +151,11 @@ def test_shards_rank_as_one_machine_does_also_after_a_kill_and_a_commit(
             with pytest.raises(ClusterError, match="partial"):
                 spread.search(media / "03.png")
     assert psutil.wait_procs(workers("ShardHolder"), timeout=60)[1] == []
+
+
+def test_the_commands_of_the_page_run(address, media, command, tmp_path):
+    names = {"/archive": media / "03.png", "logo.jpg": media / "03.png", "/shared/archive.index": tmp_path / "index"}
+    names |= {"auto": address, "coordinator:6379": address}
+    indexing, searching, _ = (own for own in commands("scaling.md") if "--cluster" in own)
+    assert command(*(names.get(word, word) for word in indexing)).status == 0
+    assert "Found in 1 photo" in command(*(names.get(word, word) for word in searching)).out

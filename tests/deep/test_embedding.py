@@ -4,18 +4,23 @@ import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
+from manual import blocks, commands
 from PIL import Image, ImageDraw, ImageFilter
+from server.serving import serving
 
 from resight import Example, ExampleError, Feedback, Index, InputError, Scope, UsageError
+from resight.arrays import unit
 from resight.deep import resemblance
 from resight.deep.embeddings import cosines
 from resight.deep.models import Model
-from resight.deep.vectors import Look, Tokens, pack_vectors, unit
+from resight.deep.vectors import Look, Tokens, pack_vectors
 from resight.indexing import embedding
 from resight.media.stills import read_rgb
+from resight.server.running import warm_up
 
 
 def vectors_of(index):
@@ -266,3 +271,19 @@ def test_the_real_model_finds_plain_shapes_and_objects_from_aside(command, tmp_p
             # So blurred that features say nothing.
             hit = index.search(Image.open(example).resize((64, 48)))[0]
             assert hit.name == name
+
+
+def test_the_page_runs_and_each_command_can_leave_the_vectors_aside(command, tiny_model, monkeypatch, tmp_path):
+    monkeypatch.setattr("resight.deep.models._from_hub", lambda *_: tiny_model)
+    shutil.copy(plain_picture(tmp_path / "archive" / "red.png", "red"), "vase.jpg")
+    assert [command(*arguments).status for arguments in commands("deep.md")] == [0, 0]
+    exec("".join(blocks("deep.md", "python")), {"Index": Index})
+    assert command("search", "vase.jpg", "--json").hits[0]["name"] == "red.png"
+
+    monkeypatch.setitem(sys.modules, "torch", None)
+    command("recognize", "vase.jpg").assert_refused(1, "--no-deep")
+    assert command("recognize", "vase.jpg", "--no-deep").out == "unknown\n"
+    with serving("resight.index", tmp_path / "cache", deep=False) as api:
+        warm_up(api.service.index, deep=False)
+        assert api.post("/api/recognise", files={"image": Path("vase.jpg").read_bytes()}).status_code == 200
+        assert "no features" in api.post("/api/search", files={"image": Path("vase.jpg").read_bytes()}).text

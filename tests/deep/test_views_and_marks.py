@@ -11,9 +11,7 @@ from PIL import Image
 
 from resight import Example, Feedback, Fusion, Index, Scope, UsageError
 from resight.features.extraction import extract
-from resight.scoring.matching import Stored
-from resight.scoring.tags import add_tags
-from resight.search.feedback import rebuilt_vectors
+from resight.scoring.matching import rebuilt_vectors, signature_bits
 from resight.search.fusion import fuse_views
 from resight.vocabulary.projection import LENGTH
 from resight.vocabulary.tree import Vocabulary
@@ -152,6 +150,5 @@ def test_rebuilt_vectors_are_near_the_true_ones():
     vocabulary, features = Vocabulary.default(), extract(skimage.data.camera(), 300)
     vectors = vocabulary.projection.apply(features.descriptors)
     words, variants, signatures, _ = (column[:, 0] for column in vocabulary.assign(vectors))
-    stored = Stored(words, add_tags(signatures, variants, features.regions), None, None, None)
-    rebuilt = rebuilt_vectors(vocabulary, stored, np.arange(len(words)))
+    rebuilt = rebuilt_vectors(vocabulary, words, signature_bits(signatures), variants)
     assert (np.vecdot(np.float32(vectors), rebuilt) / LENGTH**2).min() > 0.75

@@ -153,7 +153,7 @@ def test_plots_show_any_name_and_replace_only_plots(evaluate, command):
     assert Image.open("pr.png").size == (1050, 675)
     assert name in Path("top.svg").read_text("utf-8")
     Image.new("L", (8, 8)).save("photo.png")
-    evaluate(QRELS, RUN, "--pr-plot", "photo.png").assert_refused(2, "did not draw")
+    evaluate(QRELS, RUN, "--pr-plot", "photo.png").assert_refused(2, "did not write")
     evaluate(QRELS, RUN, "--top-plot", "run").assert_refused(2, ".svg")
     evaluate(QRELS, RUN, "--top-plot", "a.png", "--pr-plot", "a.png").assert_refused(2, "its own file")
     evaluate(QRELS, RUN, "--collection-size", 5).assert_refused(2, "--top-plot")

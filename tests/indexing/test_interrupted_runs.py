@@ -13,8 +13,9 @@ from store.archive import DecoderInProcess, clip, holdings, names, photo, record
 
 from resight import Detail, Index
 from resight.cli import progress as display
+from resight.features.packing import PASSAGE_FRAMES
 from resight.indexing import pipeline, update
-from resight.indexing.encoder import PASSAGE_FRAMES, Encoder
+from resight.indexing.encoder import Encoder
 from resight.indexing.recorder import Recorder
 from resight.indexing.report import AddReport, Progress
 from resight.media.reading import read_media

@@ -1,4 +1,5 @@
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -6,6 +7,7 @@ import threading
 import time
 from pathlib import Path
 
+import psutil
 import pytest
 from made_media import PIXELS, error, number_of, numbered, read, texture, write_video
 from PIL import Image
@@ -181,3 +183,20 @@ def test_memory_does_not_grow_with_length_and_no_heavy_library_is_loaded(decoder
     assert "libavcodec" in libraries
     assert "llvmlite" not in libraries
     assert "cv2" not in libraries
+
+
+def test_a_conversion_raises_what_its_function_does_and_keeps_the_child(decoder, photo, tmp_path):
+    with pytest.raises(FileNotFoundError):
+        decoder.convert(shutil.copy, tmp_path / "missing", tmp_path / "copy")
+    pid = decoder.pid
+    decoder.convert(shutil.copy, photo, tmp_path / "copy")
+    assert (tmp_path / "copy").read_bytes() == photo.read_bytes()
+    assert_works(decoder, photo)
+    assert decoder.pid == pid
+
+
+def test_a_hanging_conversion_is_ended():
+    with Decoder(patience=0.5) as decoder:
+        with pytest.raises(MediaError, match="hung"):
+            decoder.convert(time.sleep, 600)
+        assert not psutil.pid_exists(decoder.pid)

@@ -21,7 +21,7 @@ from PIL import Image, ImageDraw, ImageFilter, ImageOps
 
 from resight.errors import MediaError
 from resight.media.pictures import read_mask, read_picture
-from resight.media.recognise import is_media
+from resight.media.sniffing import is_media
 from resight.media.stills import read_rgb, read_still
 from resight.options import Kind
 
@@ -239,7 +239,7 @@ def test_what_cannot_be_read_is_media_and_is_named_with_its_reason(tmp_path, nam
 def test_missing_files_folders_and_pipes(tmp_path):
     with pytest.raises(MediaError, match="no such file"):
         read_picture(tmp_path / "missing.jpg", PIXELS)
-    with pytest.raises(MediaError, match="not an ordinary file"):
+    with pytest.raises(MediaError, match="a folder"):
         read_picture(tmp_path, PIXELS)
     if hasattr(os, "mkfifo"):
         os.mkfifo(tmp_path / "pipe")

@@ -6,7 +6,7 @@ import pytest
 from made_media import PIXELS, error, read, write_video
 
 from resight.media.pictures import read_picture
-from resight.media.recognise import is_media
+from resight.media.sniffing import is_media
 from resight.media.stills import read_still
 from resight.options import Kind
 

@@ -12,8 +12,8 @@ from PIL import Image
 
 from resight.errors import MediaError
 from resight.media import video
-from resight.media.recognise import is_media
 from resight.media.sampling import PassingError
+from resight.media.sniffing import is_media
 from resight.media.stills import read_rgb, read_still
 from resight.options import Kind
 

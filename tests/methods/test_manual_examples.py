@@ -3,12 +3,11 @@
 import json
 import re
 import shlex
-from pathlib import Path
 
 import pytest
+from manual import DOCS
 from store.archive import clip, draw
 
-DOCS = Path(__file__).parents[2] / "docs"
 # So few pictures cannot train more.
 SMALLER = {"20000": "100", "20_000": "100", "--rate 10": "--rate 5"}
 

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 from store.archive import SIZE, clip, draw, photo
 
-from resight import Example, Index, Method, UsageError
+from resight import Example, Index, InputError, Method, UsageError
 from resight.features.describer import Describer
 
 PRESETS = {
@@ -64,7 +64,7 @@ def test_a_preset_trains_indexes_ranks_and_verifies(name, suite, tmp_path, decod
         assert index.search(suite / "9.png")[0].name == "new.png"
         index.remove(tmp_path / "new.png")
         assert [(hit.id, hit.score) for hit in index.search(suite / "1.png")] == before
-        with pytest.raises(UsageError, match="keeps its option points, 200"):
+        with pytest.raises(UsageError, match="made with points=200"):
             index.search(suite / "1.png", method=method.varied(points=100))
 
 
@@ -93,7 +93,7 @@ def test_the_commands_take_a_method_its_options_and_a_vocabulary(command, suite,
     )
     assert strict[0]["score"] < loose[0]["score"]
     command("search", suite / "1.png", "--all").assert_refused(2, "verification=ransac")
-    command("search", suite / "1.png", "--set", "words=5").assert_refused(2, "keeps its option words")
+    command("search", suite / "1.png", "--set", "words=5").assert_refused(2, "made with words=")
 
 
 def test_a_tree_is_pruned_by_the_command_or_by_its_option(command, suite, tmp_path, decoded):
@@ -259,3 +259,14 @@ def test_an_experiment_extracts_features_once_resumes_and_reports(command, suite
     command("experiment", "study.toml").assert_refused(1, "grid sizes", "depth")
     (tmp_path / "study.toml").write_text(design)
     command("experiment", "study.toml", "--out", suite).assert_refused(2, "other things")
+
+
+def test_python_can_try_a_failed_training_again_with_other_options(suite, tmp_path, decoded):
+    photos, fewer = suite / "collection" / "still life", Method.preset("he", points=60, words=30)
+    with pytest.raises(InputError, match="too few"):
+        Index.open(tmp_path / "index", create=True, method=fewer.varied(words=9000)).add(photos)
+    assert Index.estimate(tmp_path / "index", photos / "1.png", method="default").files == 1
+    with Index.open(tmp_path / "index", create=True, method=fewer) as index:
+        assert index.add(photos).is_complete and (index.method, index.info().words) == (fewer, 30)
+    with pytest.raises(UsageError, match="keeps its method"):
+        Index.open(tmp_path / "index", create=True, method="default")

@@ -3,8 +3,9 @@ import pytest
 from PIL import Image
 
 from resight import Example, ResightError, UsageError
-from resight.output.canvas import EXAMPLE, FOUND, Canvas, View
+from resight.output.canvas import EXAMPLE, FOUND, Canvas, Drawn
 from resight.output.files import PICTURE_SUFFIXES, check_destination, write_file, write_picture
+from resight.output.plots import new_plot, write_plot
 from resight.output.sheet import MAX_FOUND, draw_sheet
 
 RED = (200, 0, 0)
@@ -34,7 +35,7 @@ def test_an_example_shows_its_box_or_mask(photo, tmp_path):
     mask[10:70, 20:100] = 1
     Image.fromarray(mask).save(tmp_path / "mask.png")
     for example in (Example(photo, box=(20, 10, 100, 70)), Example(photo, mask=tmp_path / "mask.png")):
-        pixels = View.of_example(example, 320, 240).pixels
+        pixels = Drawn.of_example(example, 320, 240).pixels
         assert extent(pixels, EXAMPLE) == pytest.approx([40, 20, 200, 140], abs=2)
         assert pixels[80, 120, 0] == RED[0] > pixels[200, 300, 0]
 
@@ -53,7 +54,7 @@ def test_only_our_own_pictures_are_replaced(tmp_path, name):
     with pytest.raises(UsageError, match="is an example"):
         check_destination(path, PICTURE_SUFFIXES, [Example(path)])
     Image.new("RGB", (8, 8)).save(path)
-    with pytest.raises(UsageError, match="did not draw"):
+    with pytest.raises(UsageError, match="did not write"):
         check_destination(path, PICTURE_SUFFIXES)
 
 
@@ -77,3 +78,13 @@ def test_a_search_that_verifies_nothing_does_not_say_not_found(make_hit, monkeyp
     for verifies in (True, False):
         draw_sheet([], [make_hit("gone.jpg", verified=False)], verifies)
     assert titles == ["Not found", "Ranked, not verified"]
+
+
+@pytest.mark.parametrize("name", ["plot.svg", "plot.pdf", "plot.png"])
+def test_only_our_own_plots_are_replaced(tmp_path, name):
+    figure, _ = new_plot()
+    figure.savefig(tmp_path / name)
+    with pytest.raises(UsageError, match="did not write"):
+        check_destination(tmp_path / name)
+    write_plot(tmp_path / name, figure)
+    check_destination(tmp_path / name)

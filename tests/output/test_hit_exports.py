@@ -72,7 +72,7 @@ def rows_of(data):
 def test_csv_keeps_names_and_times(make_hit):
     video = make_hit("a.mov", name='café, "2".mov', time=3723.4, frame_rate=25, first_timecode="10:00:00:00")
     first, second = rows_of(spreadsheet([video, make_hit("b.jpg")]))
-    assert (first["name"], first["path"]) == (video.name, str(video.path))
+    assert (first["name"], first["path"]) == (video.name, str(video.path)) and first["id"] == video.id
     assert (first["time"], first["seconds"], first["timecode"]) == ("1:02:03", "3723.400", "11:02:03:10")
     assert (second["name"], second["time"], second["start"]) == ("b.jpg", "", "")
 
@@ -109,9 +109,9 @@ def test_table_lists_what_was_found_and_counts_the_rest(make_hit, monkeypatch, t
     monkeypatch.chdir(tmp_path)
     hits = [make_hit("a.mp4", time=75.9), make_hit("b.jpg", mirrored=True), make_hit("c.jpg", verified=False)]
     assert report(hits).splitlines() == [
-        "#  Confidence  Time     Shot             Notes     File",
-        "1  98%         0:01:15  0:01:14-0:01:17            a.mp4",
-        "2  98%                                   mirrored  b.jpg",
+        "#  Confidence  Time         Shot             Notes     File",
+        "1  98%         0:01:15.900  0:01:14-0:01:17            a.mp4",
+        "2  98%                                       mirrored  b.jpg",
         "",
         "Found in 1 photo and 1 video. 1 unconfirmed candidate: --json and --sheet show them.",
     ]

@@ -2,27 +2,15 @@
 
 import json
 import re
-import shlex
 import shutil
 from pathlib import Path
 
 import pytest
+from manual import blocks, commands
 from PIL import Image
 from staging import card, picture, staged_frames, write_video
 
-from resight import Example, Feedback, Index
-
-DOCS = Path(__file__).parents[2] / "docs"
-
-
-def blocks(page, language):
-    return re.findall(rf"```(?:{language})\n(.*?)```", (DOCS / page).read_text("utf-8"), re.DOTALL)
-
-
-def commands(page):
-    lines = "".join(blocks(page, "sh|console")).replace("\\\n", "").splitlines()
-    words = (shlex.split(line.removeprefix("$ "), comments=True) for line in lines if re.match(r"(\$ )?resight ", line))
-    return [arguments for _, *arguments in words]
+from resight import Example, Index
 
 
 @pytest.fixture
@@ -44,7 +32,9 @@ def folder(command, tmp_path):
 def test_the_recognition_page_runs(command, folder, capsys):
     write_video("walk.mp4", [card("astronaut", 240)] * 2)
     for arguments in commands("recognition.md"):
-        assert command(*arguments).status == 0, arguments
+        # The second time, each replaces its earlier results.
+        for _ in range(1 + any(re.search(r"--(csv|sheet)", word) for word in arguments)):
+            assert command(*arguments).status == 0, arguments
     assert [name for name in ("views.png", "seen.mp4", "totals.png") if not Path(name).exists()] == []
     with Index.open("resight.index") as index:
         names = {"index": index, "frame": card("astronaut", 240)}
@@ -65,7 +55,7 @@ def test_the_searching_page_runs(command, folder):
             assert command(*(word.replace("tour.mp4#12", "c.jpg") for word in arguments)).status == 0, arguments
     with Index.open("resight.index") as index:
         before = index.search("logo.jpg")
-        names = {"index": index, "hits": before, "Feedback": Feedback}
+        names = {"index": index, "hits": before}
         exec("".join(blocks("searching.md", "python")), names)
     assert {hit.id for hit in names["hits"]} == {hit.id for hit in before} - {before[1].id}
 
@@ -84,3 +74,17 @@ def test_the_pages_on_packets_duplicates_and_merging_run(command, folder, capsys
         exec("".join(blocks("packets.md", "python") + blocks("duplicates.md", "python")), names)
     assert {hit.name for hit in names["hits"] if hit.verified} == {"logo.jpg", "shop/front.jpg"}
     assert "'exact'" in capsys.readouterr().out
+
+
+def test_the_readme_runs(command, folder, monkeypatch):
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(folder))
+    for name, file in {"Pictures": "shelf.jpg", "Movies": "match.mp4", "footage": "match.mp4"}.items():
+        Path(name).mkdir()
+        shutil.copy(file, name)
+    indexing, searching, serving = commands("../README.md")
+    assert command(*indexing).status == command(*serving, "--help").status == 0
+    assert "Found in 2 photos and 1 video" in command(*searching).out
+    names = {}
+    exec("".join(blocks("../README.md", "python")), names)
+    assert [hit.name for hit in names["hits"]] == ["match.mp4"]

@@ -39,7 +39,7 @@ def test_what_is_not_in_the_catalogue_is_unknown_and_a_wrong_box_is_an_error(cat
         assert answer.confidence < 0.5
     with pytest.raises(ExampleError, match="reaches outside the picture"):
         recogniser.recognise(Example(card("cat"), box=(0, 0, 900, 900)))
-    with pytest.raises(UsageError, match="weight above 0"):
+    with pytest.raises(UsageError, match=r"weight.*above 0"):
         recogniser.recognise(Example(card("cat"), weight=0))
 
 

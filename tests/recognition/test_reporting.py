@@ -71,3 +71,11 @@ def test_a_video_that_has_changed_is_named_and_not_tracked(archive, cards):
         video.write_bytes(original)
     assert result.exposures[0].appearances == []
     assert ["has changed since it was indexed" in problem for problem in result.problems] == [True]
+
+
+def test_the_examples_may_lie_apart_and_a_wrong_scope_is_one_error(command, archive, cards):
+    topics = [{"id": name, "examples": [{"image": "cat/front.png"}]} for name in "ab"]
+    Path("topics.json").write_text(json.dumps(topics))
+    asking = ("report", "topics.json", "--index", archive.path, "--examples", cards, "--in")
+    assert command(*asking, "*.png").out.endswith("No topic is seen in a video.\n")
+    command(*asking, "nowhere").assert_refused(1, "nowhere")

@@ -59,7 +59,7 @@ def test_only_an_annotated_video_is_overwritten(command, catalogue, tmp_path):
         return command("watch", source, "--index", catalogue.path, "--annotated", annotated)
 
     watch(video, "short.mp4").assert_refused(2, "is the video to watch")
-    watch(video, "holiday.mp4").assert_refused(2, "did not draw")
+    watch(video, "holiday.mp4").assert_refused(2, "did not write")
     watch("gone.mp4", "out.mp4").assert_refused(1, "gone.mp4", "no such file")
     assert sorted(path.name for path in tmp_path.iterdir()) == ["holiday.mp4", "short.mp4"]
     assert [watch(video, "out.mp4").out for _ in range(2)] == ["Nothing recognised in 0:00:00.100 of video.\n"] * 2

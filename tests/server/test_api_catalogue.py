@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import pytest
@@ -53,7 +54,7 @@ def test_users_own_files_are_never_deleted_or_overwritten(api, coins, tmp_path):
 
 
 def test_a_refused_addition_leaves_nothing(api, own_index, coins, tmp_path):
-    for label in ("..", "a/b", "a\\b", "NUL", "x" * 300):
+    for label in ("..", "a/../b", "/a", "a//b", "a\\b", "NUL", "x" * 300):
         assert_refused(add(api, coins, label=label), 422, "label")
     assert_refused(add(api, coins, label="@eaDir"), 422, "another label")
     assert_refused(add(api, coins, ("cut.jpg", coins[1][:5000])), 422, "cut.jpg", "damaged")
@@ -61,3 +62,19 @@ def test_a_refused_addition_leaves_nothing(api, own_index, coins, tmp_path):
         assert_refused(add(api, coins), 503, "being written")
     facts = api.get("/api/info").json()
     assert (facts["files"], facts["skipped"], added_files(tmp_path)) == (9, [], [])
+
+
+def test_an_added_picture_keeps_its_label_beside_a_table_of_labels(serve, own_index, coins, tmp_path):
+    (tmp_path / "labels.csv").write_text("cat.jpg,Chelsea")
+    api = serve(own_index, allow_writes=True, labels=tmp_path / "labels.csv")
+    (file,) = add(api, coins).json()["files"]
+    assert api.post("/api/recognise", files={"image": coins}).json()["label"] == "coins"
+    assert_refused(api.delete("/api/catalogue?file=cat.jpg"), 409, "labels.csv", "cat.jpg")
+    assert api.delete("/api/catalogue", params={"file": file["id"]}).status_code == 204
+    add(api, coins, label="money/Greek")
+    assert api.post("/api/recognize", files={"image": coins}).json()["label"] == "money/Greek"
+
+
+def test_info_is_that_of_the_command_and_a_video_is_no_upload(api, own_index, command, material):
+    assert api.get("/api/info").json() == json.loads(command("info", "--json", "--index", own_index).out)
+    assert_refused(add(api, ("clip.mp4", (material.collection / "clip.mp4").read_bytes())), 422, "one frame")

@@ -15,6 +15,7 @@ from server.serving import BOX, FOUND, assert_refused, decoded, encoded, found, 
 from resight import Index
 from resight.media.excerpts import write_excerpt
 from resight.media.stills import read_still
+from resight.server import previews
 from resight.server.cache import Cache, name_for
 
 
@@ -155,3 +156,19 @@ def test_pages_of_any_sizes_become_an_excerpt(tmp_path):
     pages[0].save(tmp_path / "scan.tif", save_all=True, append_images=pages[1:])
     write_excerpt(tmp_path / "scan.tif", 0, 12, tmp_path / "excerpt.mp4")
     assert error(read_still(tmp_path / "excerpt.mp4", 2.9, 10**6).grey, np.asarray(pages[2].convert("L"))) < 4
+
+
+def test_a_crash_of_a_codec_costs_only_its_request(serve, demo_index, monkeypatch):
+    class Crash:
+        """Ends the process that unpickles it."""
+
+        def __reduce__(self):
+            return os._exit, (139,)
+
+    api = serve(demo_index)
+    with monkeypatch.context() as patch:
+        patch.setattr(previews, "write_thumbnail", Crash())
+        patch.setattr(previews, "write_excerpt", Crash())
+        for endpoint in ("thumbnail", "excerpt"):
+            assert_refused(api.get(f"/api/{endpoint}?file=clip.mp4"), 422, "clip.mp4", "crashed")
+    assert decoded(api.get("/api/thumbnail?file=clip.mp4")).size == (560, 420)

@@ -8,11 +8,12 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from manual import DOCS
 from PIL import Image
 
 from resight import Index
 
-PAGE = Path(__file__).parents[2] / "docs" / "serving.md"
+PAGE = DOCS / "serving.md"
 
 
 @pytest.mark.skipif(not shutil.which("curl"), reason="needs curl on PATH")

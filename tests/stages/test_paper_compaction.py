@@ -16,9 +16,9 @@ from resight.features.tilting import map_regions, tilted_features, view_homograp
 from resight.scoring.hamming import hamming_scores
 from resight.scoring.neighbours import NEIGHBOURS, RawDescriptors
 from resight.scoring.postings import Postings, pack_payload, raw_vectors, unpack_payload
-from resight.vocabulary.centres import grow_tree
 from resight.vocabulary.codebook import Codebook
 from resight.vocabulary.codebook_training import train_codebook
+from resight.vocabulary.k_means import grow_tree
 from resight.vocabulary.product_codes import ProductCodes
 from resight.vocabulary.pruning import Pruner
 from resight.vocabulary.sparse_coding import PENALTY, sparse_weights

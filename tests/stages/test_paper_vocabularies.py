@@ -6,10 +6,11 @@ import pytest
 from resight import InputError, Method, UsageError
 from resight.features.extraction import Features
 from resight.features.pairing import pair_up
-from resight.vocabulary.centres import CentreTree, grow_flat, grow_tree
+from resight.vocabulary.centres import CentreTree
 from resight.vocabulary.codebook import FLAT_BEAM, Codebook, soft_weights
 from resight.vocabulary.codebook_training import samples_wanted, train_codebook
-from resight.vocabulary.embedding import HammingEmbedding
+from resight.vocabulary.hamming_embedding import HammingEmbedding
+from resight.vocabulary.k_means import grow_flat, grow_tree
 from resight.vocabulary.pair_tables import quantise_pairs
 
 

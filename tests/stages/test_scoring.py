@@ -9,6 +9,7 @@ from resight.features.extraction import extract
 from resight.indexing.encoder import Encoder
 from resight.media.picture import Picture
 from resight.scoring import matching, scan, voting
+from resight.scoring.lists import Lists
 from resight.scoring.matching import Stored
 from resight.scoring.query import Query
 from resight.scoring.shard import LocalShard
@@ -146,7 +147,7 @@ def test_kernels_stay_inside_their_arrays_whatever_the_coded_ids_are(vocabulary,
         assert scanned([Segment(columns)], np.ones(300, bool), query.probes).shape == (300,)
     assert LocalShard([Segment(columns)], np.zeros(300, bool), vocabulary.word_count).frequencies().any()
     with pytest.raises(ValueError, match="checksum"):
-        Stored.read(Segment(columns), 299)
+        Stored.read(Lists(Segment(columns)), 299)
 
 
 @pytest.mark.parametrize("copies", [1, 100])
@@ -154,7 +155,7 @@ def test_a_passage_is_read_back_from_the_inverted_file(vocabulary, encoded, copi
     passages = encoded[1] * copies
     segment = Segment.build(passages, vocabulary.word_count)
     for number in (0, len(passages) // 2, len(passages) - 1):
-        stored = Stored.read(segment, number)
+        stored = Stored.read(Lists(segment), number)
         assert (stored.signatures == passages[number].signatures).all() and (
             stored.words == passages[number].words
         ).all()
@@ -170,13 +171,13 @@ def rebuilt(vocabulary, stored):
 
 
 def test_rebuilt_vectors_resemble_the_originals(vocabulary, encoded):
-    stored = Stored.read(Segment.build(encoded[1], vocabulary.word_count), 0)
+    stored = Stored.read(Lists(Segment.build(encoded[1], vocabulary.word_count)), 0)
     assert np.mean((rebuilt(vocabulary, stored) @ encoded[0][0].vectors.T).max(axis=1)) > 0.85 * LENGTH**2
 
 
 @pytest.mark.parametrize(("number", "variant"), [(0, 0), (1, 0), (2, 1), (3, 2)])
 def test_matches_and_their_cosines_equal_plain_ones(vocabulary, encoded, query, number, variant):
-    stored = Stored.read(Segment.build(encoded[1], vocabulary.word_count), number)
+    stored = Stored.read(Lists(Segment.build(encoded[1], vocabulary.word_count)), number)
     matches = matching.word_matches(query, stored)
     features, _, tracks, _, tags = plain_matches(query, encoded[1][number], matching.MAX_DISTANCE)
     assert sorted(matches.tolist()) == sorted(np.column_stack([features, tracks, tags & 3]).tolist())

@@ -5,9 +5,10 @@ import pytest
 import skimage.data
 from PIL import Image
 
-from resight import InputError, UsageError
+from resight import InputError, Method, UsageError
 from resight.features import symmetry
 from resight.features.extraction import extract
+from resight.indexing.encoders import initial_vocabulary
 from resight.vocabulary.projection import DIMENSIONS, LENGTH, SIGNS
 from resight.vocabulary.training import train_vocabulary
 from resight.vocabulary.tree import Vocabulary
@@ -94,7 +95,7 @@ def test_the_default_is_large_and_its_file_small():
 def test_a_damaged_file_is_named(small, tmp_path, spoil):
     (tmp_path / "words.bin").write_bytes(spoil(small.to_bytes()))
     with pytest.raises(InputError, match=r"words\.bin is damaged"):
-        Vocabulary.load(tmp_path / "words.bin")
+        initial_vocabulary(Method(), tmp_path / "words.bin")
 
 
 @pytest.mark.parametrize(("field", "value"), [(6, 128), (8, 1), (10, 8), (10, 12), (10, 14), (10, 99)])
@@ -108,5 +109,5 @@ def test_a_damaged_header_that_claims_another_version_encryption_or_compression_
 def test_training_refuses_what_cannot_work(photos):
     with pytest.raises(UsageError, match="power of two"):
         train_vocabulary(photos, words=1000)
-    with pytest.raises(InputError, match="too few for 65536 words"):
+    with pytest.raises(InputError, match="too few for 65,536 words"):
         train_vocabulary(photos[:1])

@@ -1,11 +1,14 @@
 import os
 import shutil
+from io import BytesIO
 from pathlib import Path
+from zipfile import ZipFile
 
 import pytest
 from store.archive import clip, holdings, ids, photo
 
 from resight import Index, Method
+from resight.vocabulary.files import default_bytes
 
 
 def built(folder, vocabulary, *paths, **options):
@@ -66,3 +69,18 @@ def test_an_index_with_other_settings_or_damage_changes_nothing(command, index, 
     segment.write_bytes(data)
     command("merge", "bad").assert_refused(1, segment, "damaged")
     assert index.info().files == 0 and not (tmp_path / "new").exists()
+
+
+def test_a_vocabulary_is_the_same_however_a_release_of_python_packed_it(tmp_path, decoded):
+    with ZipFile(BytesIO(default_bytes())) as shipped, ZipFile(tmp_path / "repacked", "w") as repacked:
+        for name in shipped.namelist():
+            repacked.writestr(name, shipped.read(name))
+    picture = photo(tmp_path / "a.png", 0)
+    usual, other = (
+        Index.open(tmp_path / "usual", create=True),
+        built(tmp_path / "other", tmp_path / "repacked", picture),
+    )
+    assert default_bytes() == usual.searcher().snapshot.vocabulary_bytes != other.searcher().snapshot.vocabulary_bytes
+    assert other.search(usual.encode(picture))[0].verified
+    assert Index.open(usual.path, vocabulary=tmp_path / "repacked").merge(other.path) == 1
+    assert usual.search(other.encode(picture))[0].verified

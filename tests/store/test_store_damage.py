@@ -214,7 +214,7 @@ def test_repair_costs_only_the_files_of_the_damaged_segment(index, command, tmp_
     os.truncate(index.path / FILES[2], 1000)
     assert "--repair" in command("check").err
     assert command("check", "--repair").status == 0
-    assert names(index) == ["1.png"]
+    assert names(index) == ["1.png"] and [file.path.name for file in index.info().skipped] == ["0.png"]
     index.add(tmp_path / "media")
     assert (decoded, holdings(index.path)) == (["0.png", "1.png", "0.png"], sound)
 
@@ -275,3 +275,13 @@ def test_leftovers_are_no_fault_and_the_next_writer_clears_them(filled):
     assert filled.check() == []
     filled.compact()
     assert (leftover.exists(), own.exists()) == (False, True)
+
+
+def test_files_keep_their_ids_through_a_repair(index, tmp_path, decoded):
+    for seed, folder in enumerate("ba"):
+        index.add(photo(tmp_path / folder / "x.png", seed).parent)
+    before = index.files()
+    for segment in index.path.glob("*.segment"):
+        os.truncate(segment, 1000)
+    assert index.repair() == 2 and index.add(tmp_path / "a", tmp_path / "b").is_complete
+    assert {file.path: file.id for file in index.files()} == {file.path: file.id for file in before}

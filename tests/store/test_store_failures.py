@@ -9,8 +9,8 @@ from store.disk import Disk
 
 from resight import Detail, Index, StoreError
 from resight.method import Method
-from resight.store.catalog import is_index
 from resight.store.creation import create_index
+from resight.store.layout import is_index
 from resight.store.writer import open_writer
 
 

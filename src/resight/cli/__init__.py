@@ -1,4 +1,4 @@
-"""The `resight` command."""
+"""The `resight` command. Its modules import heavy libraries only where they are used, so `--help` is quick."""
 
 import atexit
 import gc

@@ -11,56 +11,56 @@ from typer.core import TyperGroup
 
 from resight import __version__
 from resight.cli import (
-    collection,
+    compare,
     demo,
     duplicates,
     encode,
     evaluate,
     experiment,
+    indexing,
     recognise,
+    runs,
+    screen_time,
     search,
     serve,
+    upkeep,
     views,
     vocab,
 )
-from resight.cli.common import Command, say
+from resight.cli.messages import say
 from resight.errors import ResightError, UsageError
 
-
-def _named(*functions: Callable[..., None]) -> list[Command]:
-    return [(function.__name__, function) for function in functions]
-
-
 _RESEARCH = "Research"
-_SECTIONS: dict[str, list[Command]] = {
-    "Commands": [*_named(collection.index, search.search), *serve.COMMANDS],
+# A command has the name of its function, whose arguments are its options.
+_SECTIONS: dict[str, list[Callable[..., None]]] = {
+    "Commands": [indexing.index, search.search, serve.serve],
     "More ways to search": [
-        *recognise.COMMANDS,
-        *duplicates.COMMANDS,
-        *encode.COMMANDS,
-        *views.COMMANDS,
-        *_named(search.compare, demo.demo),
+        recognise.recognize,
+        screen_time.watch,
+        screen_time.report,
+        duplicates.duplicates,
+        encode.encode,
+        views.views,
+        compare.compare,
+        demo.demo,
     ],
-    "Looking after an index": _named(
-        collection.info, collection.check, collection.remove, collection.compact, collection.merge, collection.repoint
-    ),
-    _RESEARCH: [*evaluate.COMMANDS, *experiment.COMMANDS],
+    "Looking after an index": [upkeep.info, upkeep.check, upkeep.remove, upkeep.compact, upkeep.merge, upkeep.repoint],
+    _RESEARCH: [runs.run, evaluate.eval, evaluate.convert, experiment.experiment],
 }
+_VOCAB_COMMANDS: list[Callable[..., None]] = [vocab.train, vocab.prune]
 
 
 class _InSections(TyperGroup):
     """Typer has sections of its own only with Rich, which `--help` does not wait for."""
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:
-        width, names = (
-            max(map(len, self.commands)),
-            {name: title for title in _SECTIONS for name, _ in _SECTIONS[title]},
-        )
+        width = max(map(len, self.commands))
+        titles = {command.__name__: title for title, commands in _SECTIONS.items() for command in commands}
         for title in _SECTIONS:
             rows = [
                 (name.ljust(width), command.short_help)
                 for name, command in self.commands.items()
-                if names.get(name, _RESEARCH) == title
+                if titles.get(name, _RESEARCH) == title
             ]
             with formatter.section(title):
                 formatter.write_dl(rows)
@@ -74,10 +74,10 @@ app = typer.Typer(
 )
 _VOCAB_HELP = "Make a vocabulary of visual words."
 vocab_app = typer.Typer(help=_VOCAB_HELP, short_help=_VOCAB_HELP)
-for group, commands in ((app, chain(*_SECTIONS.values())), (vocab_app, _named(vocab.train, vocab.prune))):
-    for name, command in commands:
+for group, commands in ((app, chain(*_SECTIONS.values())), (vocab_app, _VOCAB_COMMANDS)):
+    for command in commands:
         # Given outright, since the list of commands would otherwise cut a long first line short.
-        group.command(name, short_help=str(command.__doc__).splitlines()[0])(command)
+        group.command(short_help=str(command.__doc__).splitlines()[0])(command)
 app.add_typer(vocab_app, name="vocab")
 
 
@@ -106,7 +106,9 @@ def run(arguments: Sequence[str] | None) -> int:
     except typer.TyperException as error:
         command = error.ctx.command_path if getattr(error, "ctx", None) else "resight"  # type: ignore[attr-defined]
         cause = error.format_message().replace("Value error, ", "")
-        return _fail(f"{cause} See `{command} --help`.", error.exit_code)
+        return _fail(
+            f"{cause}{'' if cause.endswith(('.', '?', ')')) else '.'} See `{command} --help`.", error.exit_code
+        )
     except ResightError as error:
         return _fail(str(error), 2 if isinstance(error, UsageError) else 1)
     except MemoryError:

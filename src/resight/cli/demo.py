@@ -1,11 +1,12 @@
 """`resight demo`."""
 
 from pathlib import Path
+from shlex import quote
 from typing import Annotated
 
 from typer import Argument
 
-from resight.cli.common import announce_compiling, say
+from resight.cli.messages import announce_compiling, say
 from resight.errors import MediaError
 from resight.output.text import printable
 
@@ -32,3 +33,4 @@ def demo(
     print(f"\nWhere is the postcard of {printable(material.present.image)}?\n\n{report(present)}")
     print(f"\nWhere are the coins of {printable(material.absent.image)}?\n\n{report(absent)}")
     print(f"\nOpen {printable(sheet)} to see the postcard outlined in each hit.")
+    print(f"To try the web page: resight serve --index {printable(quote(str(folder / 'demo.index')))}")

@@ -5,7 +5,11 @@ from typing import Annotated
 
 from typer import Option
 
-from resight.cli.common import DEFAULT_INDEX, Command, IndexOption, announce_compiling, messages, say
+from resight.cli.messages import announce_compiling, messages, say
+from resight.cli.options import (
+    DEFAULT_INDEX,
+    IndexOption,
+)
 from resight.output.text import counted
 
 
@@ -26,6 +30,3 @@ def duplicates(
     elif groups:
         print(duplicates_table(groups), flush=True)
     say(f"{counted(sum(map(len, groups)), 'file')} in {counted(len(groups), 'group')}." if groups else "No copies.")
-
-
-COMMANDS: list[Command] = [("duplicates", duplicates)]

@@ -5,18 +5,24 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from resight.cli.common import DEFAULT_INDEX, Command, IndexOption, announce_compiling, say
 from resight.cli.examples import examples_from
-from resight.cli.search import BOX, MASK, TIME
+from resight.cli.messages import announce_compiling, say
+from resight.cli.options import (
+    DEFAULT_INDEX,
+    BoxOption,
+    IndexOption,
+    MaskOption,
+    TimeOption,
+)
 from resight.example import PACKET_BYTES
 
 
 def encode(
     image: Annotated[Path, Argument(metavar="EXAMPLE", help="A picture or a video that shows the object.")],
     out: Annotated[Path, Option(metavar="FILE", help="Where to write the packet (.rsq).")],
-    boxes: Annotated[list[str] | None, BOX] = None,
-    masks: Annotated[list[str] | None, MASK] = None,
-    times: Annotated[list[str] | None, TIME] = None,
+    boxes: BoxOption = None,
+    masks: MaskOption = None,
+    times: TimeOption = None,
     max_bytes: Annotated[int, Option("--bytes", metavar="N", help="At most so large.")] = PACKET_BYTES,
     index: IndexOption = DEFAULT_INDEX,
 ) -> None:
@@ -36,6 +42,3 @@ def encode(
         packet = opened.encode(example, max_bytes)
     write_file(out, packet)
     say(f"Wrote {len(packet):,} bytes to {out}")
-
-
-COMMANDS: list[Command] = [("encode", encode)]

@@ -1,106 +1,23 @@
-"""`resight run`, `resight eval` and `resight convert`."""
+"""`resight eval` and `resight convert`."""
 
-import sys
-from collections.abc import Iterable, Iterator
-from contextlib import closing
-from enum import StrEnum
-from functools import partial
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
+from urllib.parse import quote, unquote
 
-from typer import Argument, Exit, Option
+from typer import Argument, Option
 
-from resight.cli.common import (
-    DEFAULT_INDEX,
-    DEFAULT_TOP,
-    ByOption,
-    ClusterOption,
-    Command,
-    FusionOption,
-    IndexOption,
-    OptionsFileOption,
-    SetOption,
-    announce_compiling,
-    say,
-)
-from resight.cli.search import NoDeepOption
-from resight.errors import InputError, UsageError
+from resight.cli.messages import say
+from resight.errors import UsageError
 from resight.evaluation.measures import DEFAULT_CUTOFFS, DEFAULT_MEASURES, DEPTH, Measure
-from resight.options import Grouping
 from resight.output.text import counted, printable
 
 if TYPE_CHECKING:
     from resight.evaluation.metrics import Figures
-    from resight.evaluation.runs import Answer
     from resight.evaluation.trec import Qrels, Rankings
 
 
-class RunFormat(StrEnum):
-    TREC = "trec"
-    JSONL = "jsonl"
-    XML = "xml"
-
-
-def run(
-    topics_file: Annotated[
-        Path, Argument(metavar="TOPICS", help='A JSON list of {"id": ..., "examples": [...]}, or TRECVID\'s XML.')
-    ],
-    index: IndexOption = DEFAULT_INDEX,
-    top: Annotated[int, Option(min=1, metavar="N", help="At most N hits for each topic.")] = DEFAULT_TOP,
-    by: ByOption = Grouping.SHOT,
-    run_format: Annotated[RunFormat, Option("--format", help="TREC text, JSON lines or NIST's XML.")] = RunFormat.TREC,
-    tag: Annotated[str, Option(metavar="WORD", help="The name of the run.")] = "resight",
-    examples: Annotated[
-        Path | None, Option(metavar="DIR", help="The folder of the examples, if they are not with the topics.")
-    ] = None,
-    fusion: FusionOption = None,
-    no_deep: NoDeepOption = False,
-    assignments: SetOption = None,
-    options_file: OptionsFileOption = None,
-    cluster: ClusterOption = None,
-) -> None:
-    """Answer every topic of a topics file."""
-    from resight.evaluation import runs
-    from resight.evaluation.topics import read_topics
-    from resight.index import Index
-    from resight.method import read_options
-
-    if tag.split() != [tag] or not tag.isprintable():
-        raise UsageError(f"--tag {tag!r} is not one word: leave out the spaces")
-    topics = read_topics(topics_file, examples)
-    if run_format is RunFormat.TREC and (spaced := [topic.id for topic in topics if " " in str(topic.id)]):
-        raise InputError(f"{topics_file}: a TREC run cannot hold the id {spaced[0]!r}; take out its spaces")
-    write = {
-        RunFormat.TREC: partial(runs.trec_run, tag=tag),
-        RunFormat.JSONL: partial(runs.jsonl_run),
-        RunFormat.XML: partial(runs.xml_run, tag=tag, most_examples=max(len(topic.examples) for topic in topics)),
-    }[run_format]
-    failed: list[Answer] = []
-    with Index.open(index, cluster=cluster) as opened:
-        method = opened.method.varied(**read_options(options_file, assignments))
-        opened.method.require_same_index(method)
-        if conditions := [topic.condition for topic in topics if topic.condition]:
-            say(
-                f"Only the person is searched for in {counted(len(conditions), 'topic')}, as a region like any other. "
-                f"Places and actions, such as {conditions[0]}, are not."
-            )
-        announce_compiling()
-        search = partial(opened.search, top=top, by=by, method=method, fusion=fusion, deep=not no_deep)
-        with closing(runs.answer_topics(topics, search)) as answers:
-            sys.stdout.writelines(write(_reporting_failures(answers, failed)))
-    if failed:
-        raise Exit(1)
-
-
-def _reporting_failures(answers: Iterable["Answer"], failed: list["Answer"]) -> Iterator["Answer"]:
-    for answer in answers:
-        if answer.error is not None:
-            failed.append(answer)
-            say(f"error: topic {answer.topic.id}: {answer.error}")
-        yield answer
-
-
-def evaluate(
+def eval(
     qrels_file: Annotated[Path, Argument(metavar="QRELS", help="Relevance judgements, in TREC's format.")],
     run_files: Annotated[
         list[Path], Argument(metavar="RUN", help="TREC text or NIST's XML. Several are compared with the first.")
@@ -197,6 +114,12 @@ def _mismatches(qrels: "Qrels", rankings: "Rankings") -> Iterator[str]:
             f"No id of the run, such as {next(iter(rankings.values()))[0]}, is among those of the qrels, such as "
             f"{min(judged)}. Check which folder was indexed, the shot table, and `run --by`."
         )
+    elif shots := [own for ids in rankings.values() for own in ids if _is_shot_of(own, judged)]:
+        yield f"The run has shots, such as {unquote(shots[0])}, where the qrels judge their files: use `run --by file`."
+
+
+def _is_shot_of(document: str, judged: set[str]) -> bool:
+    return document not in judged and document.rpartition(quote("#"))[0] in judged
 
 
 def convert(
@@ -214,6 +137,3 @@ def convert(
     say(f"Wrote {counted(count, 'topic')} to {out / dataset}.topics.json and {out / dataset}.qrels.")
     if count != published:
         say(f"The whole data set has {published:,} topics, so scores will not compare with published ones.")
-
-
-COMMANDS: list[Command] = [("run", run), ("eval", evaluate), ("convert", convert)]

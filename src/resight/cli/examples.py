@@ -1,4 +1,4 @@
-"""Examples as they are typed: files, and for each a box, a mask or a time."""
+"""Examples as they are typed: files, and for each a box, a mask, a time or a weight."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -16,7 +16,11 @@ _TIME = re.compile(r"(?:\d+:(?:[0-5]?\d:)?[0-5]?\d|\d+)(?:\.\d*)?|\.\d+")
 
 
 def examples_from(
-    images: Sequence[Path], boxes: Sequence[str] | None, masks: Sequence[str] | None, times: Sequence[str] | None
+    images: Sequence[Path],
+    boxes: Sequence[str] | None,
+    masks: Sequence[str] | None,
+    times: Sequence[str] | None,
+    weights: Sequence[str] | None = None,
 ) -> list[Example]:
     return list(
         map(
@@ -25,6 +29,7 @@ def examples_from(
             _one_for_each(images, "--box", boxes, parse_box),
             _one_for_each(images, "--mask", masks, Path),
             _one_for_each(images, "--time", times, parse_time),
+            [1.0 if weight is None else weight for weight in _one_for_each(images, "--weight", weights, _parse_weight)],
         )
     )
 
@@ -43,14 +48,22 @@ def parse_time(text: str) -> float:
     return sum(float(part) * 60.0**place for place, part in enumerate(reversed(text.split(":"))))
 
 
+def _parse_weight(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        raise UsageError(f"--weight {text} is not a number: give one above 0, as in 2 or 0.5") from None
+
+
 def _one_for_each(
     images: Sequence[Path], option: str, texts: Sequence[str] | None, parse: Callable[[str], _Value]
 ) -> list[_Value | None]:
     if not texts:
         return [None] * len(images)
+    values = [None if text.lower() in _NONE else parse(text) for text in texts]
     if len(texts) != len(images):
         raise UsageError(
             f"the number of {option} options ({len(texts)}) is not that of the examples ({len(images)}): "
             f"give one for each, in order, with `{option} none` where an example has none"
         )
-    return [None if text.lower() in _NONE else parse(text) for text in texts]
+    return values

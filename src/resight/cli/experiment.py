@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from resight.cli.common import Command, announce_compiling, say
+from resight.cli.messages import announce_compiling, say
 
 
 def experiment(
@@ -24,6 +24,3 @@ def experiment(
     announce_compiling()
     tables = run_experiment(design, out, say)
     print("\n\n".join(f"{name}\n\n{markdown(rows)}" for name, rows in tables.items()))
-
-
-COMMANDS: list[Command] = [("experiment", experiment)]

@@ -5,7 +5,7 @@ from typing import Self
 
 from rich import progress as bars
 
-from resight.cli.common import messages, say
+from resight.cli.messages import messages, say
 from resight.indexing.embedding import EmbeddingProgress
 from resight.indexing.report import Progress
 from resight.output.text import counted

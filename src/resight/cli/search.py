@@ -1,29 +1,32 @@
-"""`resight search` and `resight compare`."""
+"""`resight search`."""
 
 import gc
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, BadParameter, Option
 
-from resight.cli.common import (
+from resight.cli.examples import examples_from
+from resight.cli.messages import announce_compiling, say
+from resight.cli.options import (
     DEFAULT_INDEX,
     DEFAULT_TOP,
+    BoxOption,
     ByOption,
     ClusterOption,
     FusionOption,
     IndexOption,
+    MaskOption,
+    NoDeepOption,
     OptionsFileOption,
     SetOption,
-    announce_compiling,
-    say,
+    TimeOption,
+    WithinOption,
 )
-from resight.cli.examples import examples_from
 from resight.errors import UsageError
 from resight.example import Example
 from resight.method import read_options
@@ -32,11 +35,6 @@ from resight.output.text import counted
 
 if TYPE_CHECKING:
     from resight.hit import Hit
-
-BOX = Option("--box", metavar="X0,Y0,X1,Y1", help="The object's left, top, right and bottom, in pixels.")
-MASK = Option("--mask", metavar="FILE", help="A picture of the example's size that is non-zero on the object.")
-TIME = Option("--time", metavar="TIME", help="The frame of a video to use, in seconds or as h:mm:ss.")
-NoDeepOption = Annotated[bool, Option("--no-deep", help="Leave the index's learned vectors aside, and start sooner.")]
 
 
 def _day(text: str) -> date:
@@ -48,11 +46,11 @@ def _day(text: str) -> date:
 
 def search(
     images: Annotated[list[Path], Argument(metavar="EXAMPLE", help="Pictures, videos or packets of the object.")],
-    boxes: Annotated[list[str] | None, BOX] = None,
-    masks: Annotated[list[str] | None, MASK] = None,
-    times: Annotated[list[str] | None, TIME] = None,
+    boxes: BoxOption = None,
+    masks: MaskOption = None,
+    times: TimeOption = None,
     weights: Annotated[
-        list[float] | None, Option("--weight", metavar="W", help="What an example counts for beside the others.")
+        list[str] | None, Option("--weight", metavar="W", help="What an example counts for beside the others.")
     ] = None,
     fusion: FusionOption = None,
     right: Annotated[list[str] | None, Option(metavar="ID|PATH", help="A hit that was right. Can be repeated.")] = None,
@@ -62,9 +60,7 @@ def search(
     top: Annotated[int | None, Option(min=1, metavar="N", help=f"At most N hits.  [default: {DEFAULT_TOP}]")] = None,
     everything: Annotated[bool, Option("--all", help="Every verified hit, and no others.")] = False,
     by: ByOption = Grouping.SHOT,
-    within: Annotated[
-        list[str] | None, Option("--in", metavar="FOLDER|GLOB", help="Search only here. Can be repeated.")
-    ] = None,
+    within: WithinOption = None,
     kind: Annotated[Kind | None, Option(help="Search only photos, or only videos.")] = None,
     since: Annotated[date | None, Option(parser=_day, metavar="DAY", help="Only files from this day on.")] = None,
     until: Annotated[date | None, Option(parser=_day, metavar="DAY", help="Only files up to this day.")] = None,
@@ -78,13 +74,12 @@ def search(
 ) -> None:
     """Find the object that the examples show.
 
-    With several examples, repeat --box, --mask or --time once for each, in order. Give "none" where one has none.
+    With several, repeat --box, --mask, --time or --weight for each, in order, with "none" where one has none.
     """
-    examples = _weighted(examples_from(images, boxes, masks, times), weights)
+    examples = examples_from(images, boxes, masks, times, weights)
     if everything and top is not None:
         raise UsageError("--all and --top contradict each other: give one of them")
-    if since and until and since > until:
-        raise UsageError(f"--since {since} is after --until {until}: swap them")
+    scope, feedback = Scope(tuple(within or ()), kind, since, until), Feedback(right or (), wrong or ())
     limit = None if everything else top or DEFAULT_TOP
 
     from resight.index import Index
@@ -101,8 +96,6 @@ def search(
         verifies = method.verification != "off"
         if not verifies and (everything or csv or otio):
             raise UsageError("--all, --csv and --otio list what is verified: add --set verification=ransac")
-        scope = Scope(tuple(within or ()), kind, since, until)
-        feedback = Feedback(right or (), wrong or ())
         hits = opened.search(
             examples, limit, by, scope, method=method, fusion=fusion, feedback=feedback, deep=not no_deep
         )
@@ -112,21 +105,12 @@ def search(
     _write_lists([hit for hit in hits if hit.verified], csv, otio)
     in_words = report if verifies else unverified_ranking
     print(json.dumps({"hits": list(map(hit_record, hits))}) if as_json else in_words(hits), flush=True)
+    if feedback and len(examples) > 1:  # The shell makes an example of the second file in `--wrong *.jpg`.
+        say(f"The examples were {', '.join(own.name for own in examples)}. Each mark needs its own --right or --wrong.")
     if not hits and not everything:
         say("No file was even a candidate: check that the index, or the part that you asked for, holds any.")
     if top is None and len(hits) == limit and hits[-1].verified:
         say(f"These are the best {limit}, and there may be more: --all lists every one.")
-
-
-def _weighted(examples: list[Example], weights: Sequence[float] | None) -> list[Example]:
-    if not weights:
-        return examples
-    if len(weights) != len(examples):
-        raise UsageError(
-            f"the number of --weight options ({len(weights)}) is not that of the examples ({len(examples)}): "
-            "give one for each, in order"
-        )
-    return [replace(example, weight=weight) for example, weight in zip(examples, weights, strict=True)]
 
 
 @contextmanager
@@ -159,32 +143,3 @@ def _write_lists(found: Sequence["Hit"], csv: Path | None, otio: Path | None) ->
         write_file(otio, edit_list(found, otio.stem))
         if photos := sum(hit.time is None for hit in found):
             say(f"The edit list holds only video, and leaves out {counted(photos, 'photo')}.")
-
-
-def compare(
-    image: Annotated[Path, Argument(metavar="A", help="The picture or video that shows the object.")],
-    other: Annotated[Path, Argument(metavar="B", help="The picture or video to look for it in.")],
-    boxes: Annotated[list[str] | None, BOX] = None,
-    masks: Annotated[list[str] | None, MASK] = None,
-    times: Annotated[list[str] | None, TIME] = None,
-    out: Annotated[Path, Option(metavar="FILE", help="Where to draw (.png, .jpg).")] = Path("matches.png"),
-) -> None:
-    """Draw the matches between two pictures.
-
-    --box and --mask mark the object in A. If either is a video, give --time twice, with "none" for a photo.
-    """
-    if len(boxes or ()) > 1 or len(masks or ()) > 1:
-        raise UsageError("B is searched as a whole: give --box or --mask once, for A")
-    example, target = examples_from([image, other], boxes and [*boxes, "none"], masks and [*masks, "none"], times)
-
-    from resight.output.files import PICTURE_SUFFIXES, check_destination, write_picture
-    from resight.output.matches import draw_matches
-    from resight.output.table import comparison_verdict
-    from resight.search.compare import compare as compare_pictures
-
-    check_destination(out, PICTURE_SUFFIXES, [example, target])
-    announce_compiling()
-    comparison = compare_pictures(example, target)
-    write_picture(out, draw_matches(example, target, comparison))
-    print("{}. {}.".format(*comparison_verdict(comparison)), flush=True)
-    say(f"Drew the matches in {out}")

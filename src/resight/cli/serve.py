@@ -9,7 +9,14 @@ from urllib.parse import quote
 
 from typer import Option
 
-from resight.cli.common import DEFAULT_INDEX, ClusterOption, Command, IndexOption, announce_compiling, say
+from resight.cli.messages import announce_compiling, say
+from resight.cli.options import (
+    DEFAULT_INDEX,
+    ClusterOption,
+    IndexOption,
+    LabelsOption,
+    NoDeepOption,
+)
 from resight.cores import core_count
 from resight.errors import UsageError
 
@@ -32,7 +39,8 @@ def serve(
     token: Annotated[str | None, _TOKEN] = None,
     workers: Annotated[int | None, Option(min=1, metavar="N", help="Searches at once.  [default: the cores]")] = None,
     allow_writes: Annotated[bool, Option("--allow-writes", help="Let pictures be added and removed.")] = False,
-    labels: Annotated[Path | None, Option(metavar="FILE", help="Labels for recognition, as CSV.")] = None,
+    labels: LabelsOption = None,
+    no_deep: NoDeepOption = False,
     cache: Annotated[Path | None, _CACHE] = None,
     cluster: ClusterOption = None,
 ) -> None:
@@ -45,11 +53,13 @@ def serve(
     from resight.server.service import Settings
 
     access = access_for(host, names or [], token)
-    settings = Settings(cache or user_cache_path("resight"), workers or core_count(), allow_writes, labels, access)
+    settings = Settings(
+        cache or user_cache_path("resight"), workers or core_count(), allow_writes, labels, not no_deep, access
+    )
     with Index.open(index, cluster=cluster) as opened, listen(host, port) as listener:
         app = create_app(opened, settings)
         announce_compiling()
-        warm_up(opened)
+        warm_up(opened, settings.deep)
         # A token that was given is known already, and stays out of logs.
         secret = f"#token={quote(access.token)}" if access.token and not token else ""
         print(f"http://{_name_in_links(host)}:{listener.getsockname()[1]}/{secret}", flush=True)
@@ -73,6 +83,3 @@ def _name_in_links(host: str) -> str:
     if host in ("0.0.0.0", "::"):
         return socket.gethostname()
     return f"[{host}]" if ":" in host else host
-
-
-COMMANDS: list[Command] = [("serve", serve)]

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from resight.cli.common import Command, announce_compiling, say
+from resight.cli.messages import announce_compiling, say
 from resight.example import Example
 from resight.output.text import counted
 
@@ -14,14 +14,17 @@ from resight.output.text import counted
 def views(
     video: Annotated[Path, Argument(metavar="VIDEO", help="A walk around the object, or the object being turned.")],
     similar: Annotated[
-        float | None, Option(metavar="SHARE", help="Of features that a view must share with its frames; more for more.")
+        float | None,
+        Option(
+            metavar="SHARE", help="A view stands for the frames that have this share of its features.  [default: 0.15]"
+        ),
     ] = None,
     as_json: Annotated[bool, Option("--json", help="Print the views as the examples of a topic.")] = False,
     sheet: Annotated[Path | None, Option(metavar="FILE", help="Draw the views (.png, .jpg).")] = None,
 ) -> None:
     """Show the few frames that a video is searched with when it is the example."""
     from resight.output.files import PICTURE_SUFFIXES, check_destination, write_picture
-    from resight.output.view_sheet import draw_views
+    from resight.output.sheet import draw_views
     from resight.search.characteristic import SIMILAR, characteristic_views
 
     if sheet is not None:
@@ -38,6 +41,3 @@ def views(
         box = "none" if view.box is None else ",".join(f"{side:g}" for side in view.box)
         print(f"--time {view.time:.3f} --box {box}", flush=True)
     say(f"{counted(len(chosen), 'view')}{'.' if sheet else ': --sheet draws them.'}")
-
-
-COMMANDS: list[Command] = [("views", views)]

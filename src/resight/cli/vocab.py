@@ -5,7 +5,12 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from resight.cli.common import MethodOption, OptionsFileOption, SetOption, announce_compiling, messages, say
+from resight.cli.messages import announce_compiling, messages, say
+from resight.cli.options import (
+    MethodOption,
+    OptionsFileOption,
+    SetOption,
+)
 from resight.errors import InputError, UsageError
 from resight.method import Method, read_options
 from resight.options import Detail
@@ -53,11 +58,11 @@ def prune(
     """Prune a vocabulary tree to a rate, with the least distortion."""
     from resight.indexing.training import prune_on
     from resight.output.files import check_destination, write_file
+    from resight.text_files import read_bytes
     from resight.vocabulary.codebook import Codebook
-    from resight.vocabulary.tree import read_vocabulary_file
 
     check_destination(out)
-    whole = Codebook.from_bytes(read_vocabulary_file(vocabulary), str(vocabulary))
+    whole = Codebook.from_bytes(read_bytes(vocabulary), str(vocabulary))
     if whole.method.name != "tree":
         raise UsageError(f"{vocabulary} is flat, and only a tree can be pruned: train one with --method tree")
     if not rate:
@@ -75,7 +80,7 @@ def prune(
 
 def _photos(folder: Path, out: Path) -> list["Found"]:
     from resight.indexing.walking import walk
-    from resight.media.recognise import is_media
+    from resight.media.sniffing import is_media
 
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder: name a folder of photos")

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from resight.arrays import Array, Floats
-from resight.deep.vectors import VECTORS, unit
+from resight.arrays import Array, Floats, unit
+from resight.deep.vectors import VECTORS
 from resight.kernels import kernel
 from resight.store.snapshot import Snapshot
 

@@ -62,7 +62,9 @@ class Model:
 
 def require_extra() -> None:
     if not (find_spec("torch") and find_spec("transformers")):
-        raise ResightError('the learned embedding needs PyTorch and Transformers: pip install "resight[deep]"')
+        raise ResightError(
+            'learned vectors need PyTorch and Transformers: pip install "resight[deep]", or search with --no-deep'
+        )
 
 
 def _from_hub(name: str, revision: str | None) -> Path:

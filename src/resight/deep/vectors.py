@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from resight.arrays import Array, Bytes, Floats
+from resight.arrays import Array, Bytes, Floats, unit
 
 PATCHES = 165  # about as many as a picture is cut into; the time grows with them
 _ACROSS, _DOWN = 4, 3  # the regions of a picture that lies on its longer side
@@ -38,11 +38,6 @@ def pack_vectors(tokens: Tokens) -> Bytes:
     vectors = np.vstack([tokens.summary, regions.reshape(-1, width)])
     levels = np.asarray(np.rint(127 * vectors / np.abs(vectors).max(axis=1, keepdims=True)), np.int8)
     return levels.view(np.uint8).ravel()
-
-
-def unit(vectors: Array) -> Floats:
-    floats = np.asarray(vectors, np.float32)
-    return np.asarray(floats / np.maximum(np.linalg.norm(floats, axis=-1, keepdims=True), 1e-12), np.float32)
 
 
 def _averaged(grid: Array, rows: int, columns: int) -> Floats:

@@ -2,17 +2,15 @@
 
 import json
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from html import escape
 from time import perf_counter
 
-from resight.cores import core_count
-from resight.errors import ExampleError, InputError, MediaError, ResightError, UsageError
+from resight.cores import every_core
+from resight.errors import QUESTION_ERRORS, ResightError
 from resight.evaluation.topics import Topic
 from resight.example import Example
 from resight.hit import Hit
-from resight.indexing.pipeline import single_threaded_libraries
 from resight.output.records import hit_record
 
 _XML_START = """\
@@ -40,10 +38,10 @@ def answer_topics(topics: Sequence[Topic], search: Callable[[Sequence[Example]],
         start = perf_counter()
         try:
             return Answer(topic, search(topic.examples), perf_counter() - start)
-        except (ExampleError, InputError, MediaError, UsageError) as error:
+        except QUESTION_ERRORS as error:
             return Answer(topic, [], perf_counter() - start, error)
 
-    with single_threaded_libraries(), ThreadPoolExecutor(core_count()) as pool:
+    with every_core() as pool:
         yield from pool.map(answer, topics)
 
 

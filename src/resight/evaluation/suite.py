@@ -12,7 +12,7 @@ from resight.errors import InputError
 from resight.evaluation.topics import Topic, read_topics
 from resight.evaluation.trec import Qrels, as_ranking, read_qrels
 from resight.indexing.walking import walk
-from resight.media.recognise import is_media
+from resight.media.sniffing import is_media
 
 Item = TypeVar("Item")
 # Most topics have three relevant files, and a part leaves those topics whole.

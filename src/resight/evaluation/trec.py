@@ -34,6 +34,8 @@ def read_run(path: StrPath) -> Rankings:
     """A run as TREC text or as NIST's XML."""
     path = Path(path)
     data = read_bytes(path)
+    if data.startswith(b'{"id": '):
+        raise InputError(f"{path} holds JSON lines, which are not scored: answer the topics with `run --format trec`")
     return _xml_run(as_xml(data, path), path) if is_xml(data) else _text_run(as_text(data, path), path)
 
 

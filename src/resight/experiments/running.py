@@ -24,6 +24,7 @@ from resight.index import Index
 from resight.method import Method
 from resight.options import Grouping
 from resight.output.files import write_file
+from resight.release import __version__
 
 _DEPTH = 1000
 
@@ -59,7 +60,7 @@ class Result:
 class Laboratory:
     def __init__(self, folder: Path, tell: Callable[[str], None] = lambda _: None) -> None:
         self._folder, self._tell = folder, tell
-        self._cache = FeatureCache(folder / "features")
+        self._cache = FeatureCache(folder / "features" / __version__)
         self._suite = cache(_read_suite)
         self._opened: Index | None = None
 
@@ -165,4 +166,5 @@ def _stamps(paths: list[Path]) -> list[tuple[str, int, int]]:
 
 
 def _key(*parts: object) -> str:
-    return xxh3_64_hexdigest(ascii(parts).encode())
+    """Another release may index and rank in another way."""
+    return xxh3_64_hexdigest(ascii((__version__, *parts)).encode())

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from resight.arrays import Array, Bytes, Floats
+from resight.arrays import Array, Bytes, Floats, unit
 from resight.features.chog import describe_chog
 from resight.features.detectors import dense_grid, harris_laplace, stable_regions
 from resight.features.extraction import Features, choose_points, normalised, resize
@@ -49,7 +49,7 @@ class Describer:
             regions = np.concatenate([regions, moving_regions(pyramid, plane.shape, motion, budget, mask)])
         descriptors = (describe_chog if self._method.descriptor == "chog" else describe)(pyramid, regions)
         if self._method.descriptor not in ("rootsift", "chog"):
-            descriptors = unit_rows(descriptors**2)
+            descriptors = unit(descriptors**2)
         if self._method.descriptor == "colour":
             chromas = [_chroma_sift(chroma, regions) for chroma in np.moveaxis(pixels @ _OPPONENTS.T, 2, 0)]
             descriptors = np.hstack([descriptors, *chromas])
@@ -93,8 +93,4 @@ def colour_invariant(rgb: Bytes) -> Bytes:
 def _chroma_sift(chroma: Array, regions: Floats) -> Floats:
     """(regions, 32): two cells by two, since chroma is coarser than luminance."""
     cells = (describe(build_pyramid(chroma), regions) ** 2).reshape(-1, 2, CELLS // 2, 2, CELLS // 2, BINS)
-    return _CHROMA_WEIGHT * unit_rows(cells.sum(axis=(2, 4)).reshape(-1, 4 * BINS))
-
-
-def unit_rows(rows: Floats) -> Floats:
-    return np.asarray(rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-9), np.float32)
+    return _CHROMA_WEIGHT * unit(cells.sum(axis=(2, 4)).reshape(-1, 4 * BINS))

@@ -44,6 +44,10 @@ class Inliers(NamedTuple):
     uniqueness: Floats  # of each one's feature in the view
 
 
+def confidence_of(log_odds: float) -> float:
+    return float(0.5 + 0.5 * np.tanh(log_odds / 2))
+
+
 def amount_of(layout: Layout, inliers: Inliers) -> float:
     return float(_independent_shares(inliers.pairs, inliers.weights, layout.outline).sum())
 

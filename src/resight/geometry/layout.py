@@ -28,7 +28,7 @@ class Layout:
     @classmethod
     def arrange(cls, regions: Floats, outline: Doubles) -> tuple["Layout", Array]:
         """Also returns the order into which the features were put."""
-        centre, size = outline.mean(axis=0), float(np.sqrt(max(cv2.contourArea(outline.astype(np.float32)), 1e-12)))
+        centre, size = outline.mean(axis=0), float(np.sqrt(max(area(outline), 1e-12)))
         outline, regions = (outline - centre) / size, ((regions - np.pad(centre, (0, 4))) / size).astype(np.float32)
         corner, density = outline.min(axis=0), _GRID / np.ptp(outline, axis=0)
         columns, rows = np.clip((regions[:, :2] - corner) * density, 0, _GRID - 1).astype(np.int32).T
@@ -67,6 +67,16 @@ def _sites(rows: Ints, columns: Ints, corner: Doubles, density: Doubles) -> Floa
 def project(homography: Doubles, points: Array) -> Doubles:
     mapped = points @ homography[:, :2].T + homography[:, 2]
     return np.asarray(mapped[:, :2] / mapped[:, 2:], np.float64)
+
+
+def area(quad: Doubles) -> float:
+    return cv2.contourArea(quad.astype(np.float32))
+
+
+def shared_area(first: Doubles, second: Doubles) -> float:
+    """Of two convex outlines, in shares of a side. OpenCV's tolerances are meant for pixels."""
+    shared, _ = cv2.intersectConvexConvex((1000 * first).astype(np.float32), (1000 * second).astype(np.float32))
+    return max(shared, 0) / 1000**2
 
 
 @kernel

@@ -8,7 +8,7 @@ import numpy as np
 
 from resight.arrays import Array, Floats
 from resight.features.colour import histogram, pack_colours
-from resight.features.packing import PASSAGE_FRAMES, pack_places, pack_tracks
+from resight.features.packing import pack_places, pack_tracks
 from resight.features.resolution import RESOLUTIONS
 from resight.features.tracks import follow
 from resight.media.picture import Picture
@@ -18,11 +18,6 @@ from resight.options import Detail, Kind
 from resight.scoring.tags import add_tags
 from resight.store.segment import Passage
 from resight.vocabulary.tree import Vocabulary
-
-__all__ = ["FEATURES_VERSION", "PASSAGE_FRAMES", "Encoder", "Encodes", "FrameFeatures", "reading_plan"]
-
-# Raise it, and add a migration, with any change that makes new features fail to match stored ones.
-FEATURES_VERSION = 1
 
 Described = TypeVar("Described")
 Encoded_co = TypeVar("Encoded_co", covariant=True)

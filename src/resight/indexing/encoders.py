@@ -9,25 +9,31 @@ from resight.indexing.encoder import Encoder, Encodes
 from resight.method import Method
 from resight.options import Detail
 from resight.store.segment import Passage
-from resight.vocabulary.tree import Vocabulary, read_vocabulary_file
+from resight.text_files import read_bytes
+from resight.vocabulary.files import default_bytes
+from resight.vocabulary.tree import Vocabulary
 
 if TYPE_CHECKING:
     from resight.features.remembering import FeatureCache
 
 
 def initial_vocabulary(method: Method, source: StrPath | Vocabulary | None) -> tuple[bytes, int]:
-    """Its bytes and its number of words. A method that will train its own has none yet."""
-    if method.is_default:
-        if not isinstance(source, Vocabulary):
-            source = Vocabulary.default() if source is None else Vocabulary.load(Path(source))
-        return source.to_bytes(), source.word_count
+    """Its bytes, as its file has them, and its number of words. A method that will train its own has none yet."""
     if isinstance(source, Vocabulary):
-        raise InputError(f"the default method's vocabulary does not fit {method}: leave it out")
+        if not method.is_default:
+            raise InputError(f"the default method's vocabulary does not fit {method}: leave it out")
+        return source.to_bytes(), source.word_count
+    if method.is_default:
+        data = default_bytes() if source is None else read_bytes(Path(source))
+        return data, Vocabulary.from_bytes(data, str(source or "the default vocabulary")).word_count
+    from resight.vocabulary.codebook import Codebook
+    from resight.vocabulary.product_codes import load_faiss
+
+    if method.code == "product":
+        load_faiss()  # before there is an index that needs it
     if source is None:
         return b"", 0
-    from resight.vocabulary.codebook import Codebook
-
-    data = read_vocabulary_file(Path(source))
+    data = read_bytes(Path(source))
     codebook = Codebook.from_bytes(data, str(source))
     codebook.require_fit(method)
     return data, codebook.word_count

@@ -8,17 +8,23 @@ from itertools import groupby, islice
 from pathlib import Path
 from typing import Any
 
-from resight.cores import core_count
-from resight.errors import MediaError
-from resight.indexing.encoder import PASSAGE_FRAMES, Encodes
-from resight.indexing.pipeline import single_threaded_libraries
+from resight.cores import core_count, single_threaded_libraries
+from resight.errors import MediaError, UsageError
+from resight.features.packing import PASSAGE_FRAMES
+from resight.indexing.encoder import Encodes
+from resight.indexing.encoders import encoder_for
+from resight.indexing.presence import Presence
 from resight.indexing.report import Estimate
-from resight.indexing.survey import Job, Survey
+from resight.indexing.settings import Wishes, is_untrained
+from resight.indexing.survey import Job, Survey, survey
+from resight.indexing.walking import walk
 from resight.media.decoder import Decoder
 from resight.media.sampling import Sample
 from resight.options import Kind
-from resight.store.catalog import Catalog
-from resight.store.rows import Status
+from resight.store.catalog import Catalog, reading
+from resight.store.creation import read_vocabulary, require_vacant
+from resight.store.layout import is_index
+from resight.store.rows import Settings, Status
 from resight.store.segment import Passage
 from resight.store.segment_file import size_of
 
@@ -38,7 +44,25 @@ class _Trial:
     share: float = 1.0
 
 
-def estimate(found: Survey, catalog: Catalog, encoder: Encodes[Any, Passage], fixed_bytes: int) -> Estimate:
+def estimate(folder: Path, roots: list[Path], wishes: Wishes, retry: bool) -> Estimate:
+    """For the index in this folder, which need not exist."""
+    require_vacant(folder)
+    method, detail = wishes.chosen(folder)
+    if is_index(folder) and not is_untrained(folder):
+        wishes.require_met(folder)
+        with reading(folder) as current:
+            catalog, words, fixed_bytes = current.copy(), read_vocabulary(folder, current.one(Settings)), 0
+    else:
+        words, _ = wishes.initial_vocabulary(method)
+        if not words:
+            raise UsageError(f"{method.name} has yet to train its vocabulary: an estimate needs --vocabulary")
+        catalog, fixed_bytes = Catalog.blank(folder), len(words)
+    with closing(catalog):
+        found = survey(catalog, roots, walk(roots, folder), Presence(folder, catalog), retry=retry)
+        return _extrapolate(found, catalog, encoder_for(method, detail, words), fixed_bytes)
+
+
+def _extrapolate(found: Survey, catalog: Catalog, encoder: Encodes[Any, Passage], fixed_bytes: int) -> Estimate:
     """Photos scale by their number, and videos by their bytes."""
     # A hash would be sure, but could take hours. The size and the date survive a move and most copying.
     indexed = set(

@@ -8,7 +8,7 @@ from pathlib import Path
 from unicodedata import normalize
 
 from resight.errors import InputError, MediaError
-from resight.media.recognise import is_picture
+from resight.media.sniffing import is_picture
 from resight.options import Kind
 from resight.store.catalog import Catalog, decode
 from resight.store.rows import Property
@@ -48,7 +48,7 @@ class GivenShots:
         if table and not any(normalize("NFC", video) in self._claimed for video in table):
             raise InputError(
                 f"no video has a name that the shot table gives, such as {next(iter(table))}: "
-                "name the files as in the table, with any suffix"
+                "name the files as in the table, with any suffix, or put NIST's collection.xml beside its table"
             )
 
     def claim(self, path: str) -> Shots:

@@ -11,13 +11,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import cv2
-from threadpoolctl import threadpool_limits
 from xxhash import xxh3_128
 
-from resight.cores import core_count
+from resight.cores import core_count, single_threaded_libraries
 from resight.errors import MediaError
-from resight.indexing.encoder import PASSAGE_FRAMES, Encodes
+from resight.features.packing import PASSAGE_FRAMES
+from resight.indexing.encoder import Encodes
 from resight.indexing.events import Done, Event, Failed, Piece
 from resight.indexing.survey import Job
 from resight.indexing.walking import Stamp
@@ -34,18 +33,6 @@ _POLL_SECONDS = 0.1
 
 class _StoppedError(Exception):
     pass
-
-
-@contextmanager
-def single_threaded_libraries() -> Iterator[None]:
-    """Our own threads fill the cores; those of BLAS and OpenCV would only spin beside them."""
-    before = cv2.getNumThreads()
-    cv2.setNumThreads(1)
-    try:
-        with threadpool_limits(1, "blas"):
-            yield
-    finally:
-        cv2.setNumThreads(before)
 
 
 class Pipeline:

@@ -9,7 +9,7 @@ from pathlib import Path
 from resight.indexing.given_shots import GivenShots, Shots, ShotTable
 from resight.indexing.presence import Presence
 from resight.indexing.walking import Found, look_at
-from resight.media.recognise import is_media
+from resight.media.sniffing import is_media
 from resight.store.catalog import Catalog
 from resight.store.ids import file_id, is_id_taken
 from resight.store.rows import FileRow, Status

@@ -1,7 +1,6 @@
 """Drawing a sample of a collection's features through the pipeline, and training a method's vocabulary on it."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from typing import NamedTuple
 
@@ -9,13 +8,13 @@ import numpy as np
 from xxhash import xxh3_64_intdigest
 
 from resight.arrays import Array
-from resight.cores import core_count
+from resight.cores import every_core
 from resight.errors import InputError
 from resight.features.describer import Describer
 from resight.features.remembering import FeatureCache, describer_for
 from resight.indexing.encoder import reading_plan
 from resight.indexing.events import Piece
-from resight.indexing.pipeline import Pipeline, single_threaded_libraries
+from resight.indexing.pipeline import Pipeline
 from resight.indexing.survey import Job
 from resight.indexing.word_encoder import picture_views
 from resight.media.picture import Picture
@@ -92,7 +91,7 @@ def prune_on(jobs: Sequence[Job], codebook: Codebook, rate: float) -> tuple[Code
 
 @contextmanager
 def spreading(check: Callable[[], None] = lambda: None) -> Iterator[Spread]:
-    with single_threaded_libraries(), ThreadPoolExecutor(core_count()) as pool:
+    with every_core() as pool:
 
         def spread(work: Callable[[slice], Array], chunks: list[slice]) -> list[Array]:
             check()

@@ -63,7 +63,7 @@ class _Folder(NamedTuple):
 def resolve_roots(paths: Iterable[StrPath], index: Path) -> list[Path]:
     """The paths as the catalog spells them. One that lies in another comes after it."""
     roots = []
-    for path in paths:
+    for path in map(os.path.expanduser, paths):
         try:
             is_folder = stat.S_ISDIR(os.stat(path).st_mode)  # noqa: PTH116, since Path("") is the current folder
             if is_folder:
@@ -139,7 +139,8 @@ def look_at(path: str, name: str, volume: str) -> Iterator[Found]:
     try:
         status = os.stat(path)  # noqa: PTH116, since a Path for each file doubles the time of a walk
     except OSError as error:
-        yield Found(path, name, volume, Stamp(), error.strerror)
+        is_dangling = isinstance(error, FileNotFoundError) and os.path.lexists(path)
+        yield Found(path, name, volume, Stamp(), "what it links to is missing" if is_dangling else error.strerror)
     else:
         if stat.S_ISREG(status.st_mode):
             yield Found(path, name, volume, Stamp.of(status))

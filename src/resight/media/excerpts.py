@@ -21,7 +21,7 @@ from resight.media.frames import Converter, Frame
 from resight.media.limits import reduced_size
 from resight.media.pictures import Size
 from resight.media.playback import play
-from resight.media.recognise import is_picture
+from resight.media.sniffing import is_picture
 
 _PIXELS = 960 * 540
 _TICKS = 30  # a second; each shows at most one frame

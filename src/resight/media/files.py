@@ -18,7 +18,8 @@ def open_file(path: StrPath) -> Iterator[BinaryIO]:
         status = Path(path).stat()
         # Opening a named pipe or a device could wait for ever.
         if not stat.S_ISREG(status.st_mode):
-            raise MediaError("it is not an ordinary file; name a picture or a video")
+            kind = "a folder" if stat.S_ISDIR(status.st_mode) else "not an ordinary file"
+            raise MediaError(f"it is {kind}; name a picture or a video")
         if not status.st_size:
             raise MediaError("the file is empty; restore it from another copy")
         with Path(path).open("rb") as file:

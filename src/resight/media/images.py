@@ -18,7 +18,7 @@ from resight.errors import MediaError
 from resight.example import StrPath
 from resight.media.files import cause, is_drive_fault, open_file
 from resight.media.limits import MAX_PHOTO_MEGAPIXELS, check_size, too_large
-from resight.media.recognise import RAW_SUFFIXES
+from resight.media.sniffing import RAW_SUFFIXES
 
 # Pillow would also take EPS, which is a program. The commonest come first, as the rest need all its plug-ins loaded.
 _FORMATS = ("JPEG", "PNG", "GIF", "BMP", "PPM", "TIFF", "WEBP", "AVIF", "JPEG2000", "PSD")

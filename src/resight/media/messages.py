@@ -1,6 +1,7 @@
 """What a decoder and its child process send each other, besides samples and facts."""
 
 import pickle
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import IO
 
@@ -8,9 +9,24 @@ from resight.media.sampling import Plan
 
 
 @dataclass(frozen=True)
-class Request:
+class Reading:
+    """Asks for a file's samples, and then its facts."""
+
     path: str
     plan: Plan
+
+
+@dataclass(frozen=True)
+class Conversion:
+    """Asks for a call of a module's function, which writes a file."""
+
+    write: Callable[..., None]
+    arguments: tuple[object, ...]
+
+
+@dataclass(frozen=True)
+class Converted:
+    error: Exception | None
 
 
 @dataclass(frozen=True)

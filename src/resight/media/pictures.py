@@ -9,7 +9,7 @@ from PIL.JpegImagePlugin import JpegImageFile
 
 from resight.arrays import Array, Bools
 from resight.example import StrPath
-from resight.media.deep import deep_colour, is_known_deep, may_lack_low_bytes
+from resight.media.deep_colour import deep_colour, is_known_deep, may_lack_low_bytes
 from resight.media.files import naming
 from resight.media.images import is_negative, open_image, page_numbers, stated_turn
 from resight.media.limits import MAX_PHOTO_MEGAPIXELS, check_size, reduced_size

@@ -15,8 +15,8 @@ from resight.media.frames import Frame
 from resight.media.images import is_animation, open_image, page_numbers
 from resight.media.limits import MAX_FRAME_MEGAPIXELS
 from resight.media.pictures import show
-from resight.media.recognise import is_picture
 from resight.media.seeking import frames_around
+from resight.media.sniffing import is_picture
 from resight.media.video import NO_FRAMES
 
 Kept = TypeVar("Kept")

@@ -9,8 +9,8 @@ from PIL.ImageFile import ImageFile
 from resight.example import StrPath
 from resight.media.images import capture_time, is_animation, open_image, page_numbers
 from resight.media.pictures import show
-from resight.media.recognise import is_picture
 from resight.media.sampling import Facts, Plan, Sample, Tally
+from resight.media.sniffing import is_picture
 from resight.options import Kind
 
 # Called as reading gets on, with the number of pixels that the next step decodes in one go, if they are many.

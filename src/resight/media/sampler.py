@@ -7,7 +7,7 @@ from itertools import groupby
 
 from resight.media.frames import Converter, Frame
 from resight.media.looks import Look
-from resight.media.sampling import Plan
+from resight.media.sampling import Plan, thinned
 from resight.media.shots import mark_shots
 
 # A frame is taken at the middle of each interval if the picture has changed, and in any case once in a while.
@@ -65,14 +65,8 @@ def _changed(looks: Iterable[Look]) -> Iterator[Look]:
 
 
 def _middle(looks: Iterable[Look]) -> Iterator[Look]:
-    """The look nearest to the middle of a shot, of the few evenly spread ones that there is room for."""
-    kept: list[Look] = []
-    step = 1
-    for number, look in enumerate(looks):
-        if number % step == 0:
-            kept.append(look)
-        if len(kept) > _ROOM:
-            kept, step = kept[::2], 2 * step
+    """The look nearest to the middle of a shot, of the few that there is room for."""
+    kept = thinned(looks, _ROOM)
     yield kept[len(kept) // 2]
 
 

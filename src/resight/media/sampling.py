@@ -1,13 +1,17 @@
 """What reading a file gives: samples, then facts. This module is light, so that anything can import it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import pairwise
+from typing import TypeVar
 
 from resight.errors import MediaError
 from resight.media.picture import Picture
 from resight.method import Keyframes
 from resight.options import Kind
+
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -91,3 +95,15 @@ class Tally:
         if facts.kind is not Kind.VIDEO:
             return facts
         return replace(facts, duration=end, shots=self._given_shots or tuple(pairwise([*self._starts, end])))
+
+
+def thinned(items: Iterable[Item], room: int) -> list[Item]:
+    """All of them, or every second, every fourth, ..., so that no more than `room` are ever kept."""
+    kept: list[Item] = []
+    step = 1
+    for number, item in enumerate(items):
+        if number % step == 0:
+            kept.append(item)
+        if len(kept) > room:
+            kept, step = kept[::2], 2 * step
+    return kept

@@ -13,7 +13,7 @@ from resight.media.files import naming
 from resight.media.images import is_animation, open_image, page_numbers
 from resight.media.picture import Picture
 from resight.media.pictures import Shown, Size, show
-from resight.media.recognise import is_picture
+from resight.media.sniffing import is_picture
 
 if TYPE_CHECKING:  # A photo should not pay for importing PyAV.
     from resight.media.frames import Frame
@@ -57,6 +57,8 @@ def _still(path: StrPath, time: float | None, max_pixels: int) -> Iterator["Show
                 yield shown_at(animation_frames(image), time)
                 return
             pages = page_numbers(image)
-            if (time or 0) >= len(pages) > 1:
+            if time and len(pages) == 1:
+                raise MediaError(f"it is a photo, with no frame at {time:g} s; give it no time, as with --time none")
+            if (time or 0) >= len(pages):
                 raise MediaError(f"it has {len(pages)} pages, one for each second from 0; give an earlier time")
-            yield show(image, pages[int(time or 0) if len(pages) > 1 else 0], max_pixels)
+            yield show(image, pages[int(time or 0)], max_pixels)

@@ -9,7 +9,7 @@ from typing import IO, NoReturn
 
 from resight.errors import MediaError
 from resight.media.files import cause
-from resight.media.messages import Failure, Request, Working, send
+from resight.media.messages import Conversion, Converted, Failure, Reading, Working, send
 from resight.media.reading import read_media
 from resight.media.sampling import PassingError
 
@@ -23,14 +23,17 @@ def serve() -> NoReturn:
     nowhere = os.open(os.devnull, os.O_RDWR)
     os.dup2(nowhere, 0)
     os.dup2(nowhere, 1)
-    requests: SimpleQueue[Request] = SimpleQueue()
+    requests: SimpleQueue[Reading | Conversion] = SimpleQueue()
     threading.Thread(target=_listen, args=(questions, requests), daemon=True).start()
     send(answers, Working())
     while True:
-        _answer(requests.get(), answers)
+        if isinstance(request := requests.get(), Reading):
+            _read(request, answers)
+        else:
+            send(answers, _convert(request))
 
 
-def _listen(questions: IO[bytes], requests: SimpleQueue[Request]) -> None:
+def _listen(questions: IO[bytes], requests: SimpleQueue[Reading | Conversion]) -> None:
     """However the parent ends, its pipe closes. That ends this process, even in the middle of a file."""
     try:
         while True:
@@ -39,7 +42,15 @@ def _listen(questions: IO[bytes], requests: SimpleQueue[Request]) -> None:
         os._exit(0)
 
 
-def _answer(request: Request, answers: IO[bytes]) -> None:
+def _convert(request: Conversion) -> Converted:
+    try:
+        request.write(*request.arguments)
+    except Exception as error:
+        return Converted(error)
+    return Converted(None)
+
+
+def _read(request: Reading, answers: IO[bytes]) -> None:
     last_beat = time.monotonic()
 
     def working(pixels: int) -> None:

@@ -132,8 +132,8 @@ class Method:
     def require_same_index(self, other: "Method") -> None:
         for option, value in self.stored.items():
             if value != getattr(other, option):
-                what = "method" if option == "name" else f"option {option}"
-                raise UsageError(f"the index keeps its {what}, {spell(value)}; make a new index for another")
+                kept = f"the method {value}" if option == "name" else f"{option}={spell(value)}"
+                raise UsageError(f"the index was made with {kept}, and keeps it; make a new index for another")
 
     def __str__(self) -> str:
         return " ".join([self.name, *(f"{option}={spell(value)}" for option, value in self.changes.items())])

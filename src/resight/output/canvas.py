@@ -29,7 +29,7 @@ _OUTSIDE_BRIGHTNESS = 0.45
 
 
 @dataclass(frozen=True)
-class View:
+class Drawn:
     """A picture as it is drawn."""
 
     pixels: Bytes  # (rows, columns, 3) RGB
@@ -37,7 +37,7 @@ class View:
     scale: float
 
     @classmethod
-    def read(cls, source: Example, width: int, height: int) -> "View":
+    def read(cls, source: Example, width: int, height: int) -> "Drawn":
         """The photo or frame, fitted into the size."""
         picture, (full_width, full_height) = example_rgb(source, 4 * width * height)
         scale = min(width / full_width, height / full_height)
@@ -45,7 +45,7 @@ class View:
         return cls(np.array(picture.resize(size, Image.Resampling.LANCZOS)), scale)
 
     @classmethod
-    def of_example(cls, example: Example, width: int, height: int) -> "View":
+    def of_example(cls, example: Example, width: int, height: int) -> "Drawn":
         """The example with its box or mask outlined, and the rest dimmed."""
         view = cls.read(example, width, height)
         rows, columns = view.pixels.shape[:2]
@@ -92,7 +92,7 @@ class Canvas:
     def panel(self, x: int, y: int, width: int, height: int) -> None:
         self.pixels[y : y + height, x : x + width] = PANEL
 
-    def place(self, view: View, x: int, y: int, width: int, height: int) -> Doubles:
+    def place(self, view: Drawn, x: int, y: int, width: int, height: int) -> Doubles:
         """Put the view in the middle of a rectangle. Returns the (x, y) of its top left corner."""
         rows, columns = view.pixels.shape[:2]
         left, top = x + (width - columns) // 2, y + (height - rows) // 2

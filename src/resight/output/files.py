@@ -1,7 +1,8 @@
-"""Writing results to files, never at the cost of users' media."""
+"""Writing results to files, never at the cost of users' own."""
 
 import io
 import os
+import re
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -13,12 +14,25 @@ from resight.arrays import Bytes
 from resight.errors import ResightError, UsageError
 from resight.example import Example
 from resight.media.files import cause
-from resight.media.recognise import is_media
+from resight.media.packets import MAGIC
 
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg")
-# Near the start of every picture that we write, so that we know which ones we may replace.
+# In every picture, plot and video that we write.
 SIGNATURE = "Drawn by Resight"
-_HEAD_BYTES = 256
+# What shows, near the start or the end of a file, that it is an earlier result and may be replaced.
+_EARLIER_RESULT = re.compile(
+    b"|".join(
+        [
+            SIGNATURE.encode(),
+            rb"\A\xef\xbb\xbf(name,time,|label,from,|topic,appearances,)",  # spreadsheets
+            rb'"name": "Found"',  # edit lists
+            rb"\APK\x03\x04.{26}(version|method)\.npy",  # vocabularies
+            rb"\A" + re.escape(MAGIC),
+        ]
+    ),
+    re.DOTALL,
+)
+_END_BYTES = 2**16
 
 
 def check_destination(path: Path, suffixes: Collection[str] = (), examples: Iterable[Example] = ()) -> None:
@@ -40,9 +54,10 @@ def check_destination(path: Path, suffixes: Collection[str] = (), examples: Iter
     if any(name.exists() and name.samefile(path) for name in inputs):
         raise UsageError(f"{path} is an example or a mask, and will not be overwritten: choose another name")
     with path.open("rb") as file:
-        head = file.read(_HEAD_BYTES)
-    if head and SIGNATURE.encode() not in head and is_media(path):
-        raise UsageError(f"{path} is a picture or video that Resight did not draw: choose another name, or delete it")
+        head = file.read(_END_BYTES)
+        file.seek(max(path.stat().st_size - _END_BYTES, len(head)))
+        if head and not _EARLIER_RESULT.search(head + file.read()):
+            raise UsageError(f"{path} holds something that Resight did not write: choose another name, or delete it")
 
 
 def write_file(path: Path, data: bytes) -> None:

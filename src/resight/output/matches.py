@@ -7,7 +7,7 @@ import numpy as np
 from resight.arrays import Bytes
 from resight.example import Example
 from resight.hit import Comparison
-from resight.output.canvas import FOUND, HEADING_HEIGHT, MARGIN, TEXT, Canvas, View
+from resight.output.canvas import FOUND, HEADING_HEIGHT, MARGIN, TEXT, Canvas, Drawn
 from resight.output.table import comparison_verdict
 
 # More lines than this would hide the pictures.
@@ -20,7 +20,7 @@ _MATCH = (255, 205, 70)
 
 def draw_matches(example: Example, other: Example, comparison: Comparison) -> Bytes:
     """(rows, columns, 3) RGB: the example on the left, and its outline in the other picture on the right."""
-    views = (View.of_example(example, _WIDTH, _HEIGHT), View.read(other, _WIDTH, _HEIGHT))
+    views = (Drawn.of_example(example, _WIDTH, _HEIGHT), Drawn.read(other, _WIDTH, _HEIGHT))
     if comparison.quad is not None:
         views[1].outline(comparison.quad, FOUND)
     widths = [max(view.pixels.shape[1], _MIN_WIDTH) for view in views]

@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 from PIL import Image
 
 from resight.example import StrPath
-from resight.output.files import PICTURE_SUFFIXES, write_file, write_picture
+from resight.output.files import PICTURE_SUFFIXES, SIGNATURE, write_file, write_picture
 from resight.output.text import printable
 
 PLOT_SUFFIXES = (*PICTURE_SUFFIXES, ".svg", ".pdf")
@@ -49,7 +49,7 @@ def plot_bytes(figure: Figure, kind: str = "png") -> bytes:
     data = io.BytesIO()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
-        figure.savefig(data, format=kind)
+        figure.savefig(data, format=kind, metadata={"Creator": SIGNATURE})
     return data.getvalue()
 
 

@@ -34,14 +34,14 @@ def hit_record(hit: Hit) -> dict[str, object]:
 def spreadsheet(hits: Sequence[Hit]) -> bytes:
     """CSV with a row for each hit."""
     heads = ["name", "time", "timecode", "seconds", "start", "end", "confidence", "instances", "mirrored", "path"]
-    return csv_bytes([heads, *map(_row, hits)])
+    return csv_bytes([[*heads, "id"], *map(_row, hits)])
 
 
 def _row(hit: Hit) -> list[object]:
     seconds = (None if value is None else f"{value:.3f}" for value in (hit.time, hit.start, hit.end))
     when = None if hit.time is None else clock(hit.time)
     facts = (f"{rounded_down(hit.confidence):.3f}", len(hit.instances), "yes" if hit.mirrored else "no")
-    return [text_cell(hit.name), when, hit.timecode, *seconds, *facts, text_cell(hit.path)]
+    return [text_cell(hit.name), when, hit.timecode, *seconds, *facts, text_cell(hit.path), text_cell(hit.id)]
 
 
 def rounded_down(confidence: float) -> float:

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from resight.hit import Comparison, Hit
-from resight.output.text import counted, printable
-from resight.timecodes import clock
+from resight.output.text import aligned, counted
+from resight.timecodes import clock, exact_clock
 
 if TYPE_CHECKING:
     from resight.search.duplicates import Duplicate
@@ -60,12 +60,12 @@ def duplicates_table(groups: Sequence[Sequence["Duplicate"]]) -> str:
     files = [file for group in groups for file in group]
     numbers = {file.id: f"{at}.{own}" for at, group in enumerate(groups, 1) for own, file in enumerate(group, 1)}
     words = {"exact": "exact copy of", "near": "near copy of", "part": "part of"}
-    return _aligned(
+    return aligned(
         {
             "#": list(numbers.values()),
             "Is": ["" if file.of is None else f"{words[file.relation]} {numbers[file.of]}" for file in files],
             "Share": ["" if file.share is None else f"{file.share:.0%}" for file in files],
-            "File": [printable(_short_path(file.path)) for file in files],
+            "File": [str(_short_path(file.path)) for file in files],
         }
     )
 
@@ -74,22 +74,15 @@ def _table(found: Sequence[Hit]) -> str:
     columns = {
         "#": [str(number) for number in range(1, len(found) + 1)],
         "Confidence": [percent(hit.confidence) if hit.verified else "" for hit in found],
-        "Time": ["" if hit.time is None else clock(hit.time) for hit in found],
+        "Time": ["" if hit.time is None else exact_clock(hit.time) for hit in found],
         "Shot": [
             "" if hit.start is None or hit.end is None else f"{clock(hit.start)}-{clock(hit.end)}" for hit in found
         ],
         "Timecode": [hit.timecode or "" for hit in found],
         "Notes": [", ".join(remarks(hit)) for hit in found],
-        # Last, so that no name is ever cut, wrapped or able to shift a column.
-        "File": [printable(_short_path(hit.path)) for hit in found],
+        "File": [str(_short_path(hit.path)) for hit in found],
     }
-    return _aligned(columns)
-
-
-def _aligned(columns: dict[str, list[str]]) -> str:
-    filled = [[title, *cells] for title, cells in columns.items() if any(cells)]
-    widths = [max(map(len, column)) for column in filled[:-1]] + [0]
-    return "\n".join("  ".join(map(str.ljust, row, widths)) for row in zip(*filled, strict=True))
+    return aligned(columns)
 
 
 def _short_path(path: Path) -> Path:

@@ -10,9 +10,8 @@ import cv2
 import numpy as np
 
 from resight.arrays import Bytes
-from resight.errors import MediaError, UsageError
-from resight.media.container import open_container
-from resight.output.canvas import BACKGROUND, FOUND, View
+from resight.errors import UsageError
+from resight.output.canvas import BACKGROUND, FOUND, Drawn
 from resight.output.files import SIGNATURE, cannot_write, check_destination, replacing
 from resight.output.text import printable
 from resight.recognition.moments import Moment
@@ -26,8 +25,7 @@ def annotating(path: Path, source: Path | None) -> Iterator[Callable[[Moment], N
     """Gives the function that adds a frame. The file is replaced whole or not at all."""
     if source and path.exists() and source.exists() and path.samefile(source):
         raise UsageError(f"{path} is the video to watch, and will not be overwritten: choose another name")
-    if not (path.suffix.lower() == ".mp4" and _is_ours(path)):
-        check_destination(path, [".mp4"])
+    check_destination(path, [".mp4"])
     try:
         with replacing(path) as file, av.open(file, "w", format="mp4") as container:
             container.metadata["comment"] = SIGNATURE
@@ -47,18 +45,10 @@ def annotating(path: Path, source: Path | None) -> Iterator[Callable[[Moment], N
         raise cannot_write(path, error) from error
 
 
-def _is_ours(path: Path) -> bool:
-    try:
-        with open_container(path) as (container, _):
-            return container.metadata.get("comment") == SIGNATURE
-    except MediaError:
-        return False
-
-
 def _drawn(moment: Moment) -> Bytes:
     pixels, font = np.array(moment.picture.rgb), cv2.FontFace("sans")
     rows, columns = pixels.shape[:2]
-    view = View(pixels, max(rows, columns))
+    view = Drawn(pixels, max(rows, columns))
     for outline in moment.outlines:
         view.outline(np.clip(outline.quad, -20, 20), FOUND)
         label = printable(outline.label)

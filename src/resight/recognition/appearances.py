@@ -4,8 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import numpy as np
-
+from resight.geometry.evidence import confidence_of
 from resight.hit import Quad
 from resight.recognition.moments import Outline, in_pixels, screen_share
 from resight.recognition.tracking import GRACE_SECONDS
@@ -40,8 +39,8 @@ def shown(path: Path | None, span: tuple[float, float] | None, outlines: Sequenc
     share = screen_share([outline.quad for outline in outlines], *size)
     start, end = span or (None, None)
     quads = tuple(in_pixels(outline.quad, *size) for outline in outlines)
-    confidence = 1 / (1 + np.exp(-max(outline.log_odds for outline in outlines)))
-    return Appearance(outlines[0].label, path, start, end, share, share, start, quads, float(confidence))
+    confidence = confidence_of(max(outline.log_odds for outline in outlines))
+    return Appearance(outlines[0].label, path, start, end, share, share, start, quads, confidence)
 
 
 class Log:

@@ -23,7 +23,7 @@ from resight.recognition.originals import require_unchanged
 from resight.scoring.matching import Stored
 from resight.scoring.query import Query
 from resight.scoring.tags import add_tags
-from resight.search.default_matcher import DefaultMatcher
+from resight.search.default_matcher import require_default
 from resight.search.regions import read_region
 from resight.search.verification import Verification
 from resight.search.views import View
@@ -43,7 +43,7 @@ class Catalogue:
     """The labelled files of one commit of an index."""
 
     def __init__(self, index: Index, labels: StrPath | None = None) -> None:
-        self._matcher = default_matcher(index, "watching")
+        self._matcher = require_default(index.searcher().matcher, "watching")
         snapshot = self._matcher.snapshot
         self._files = labelled_contents(snapshot, Labels(snapshot, labels))
         if not self._files:
@@ -119,13 +119,3 @@ def sightings(label: str, verification: Verification) -> list[Sighting]:
     if best is None or best.log_odds < _NEAR_MISS:
         return []
     return [Sighting.of(label, own) for own in (best, *(verification.others(best) if best.verified else ()))]
-
-
-def default_matcher(index: Index, task: str) -> DefaultMatcher:
-    matcher = index.searcher().matcher
-    if not isinstance(matcher, DefaultMatcher):
-        raise UsageError(
-            f"{task} needs an index of the default method, and {index.path} is of {matcher.method.name}: "
-            "index the files into another folder, without --method"
-        )
-    return matcher

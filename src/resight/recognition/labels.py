@@ -3,6 +3,7 @@
 import csv
 import io
 import os
+import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -14,9 +15,11 @@ from resight.errors import InputError
 from resight.example import StrPath
 from resight.hit import Hit
 from resight.options import Scope
+from resight.store.layout import added_folder
 from resight.store.snapshot import FileRecord, Snapshot
 from resight.text_files import read_text
 
+_DIGEST = re.compile(r"-[0-9a-f]+$")  # with which the server ends a name
 _SHAPE = "write a row for each file, as in shoes/1.jpg,Adidas"
 # The number of its line, and its filled cells by column.
 _Row = tuple[int, dict[int, str]]
@@ -25,13 +28,23 @@ _Row = tuple[int, dict[int, str]]
 class Labels:
     def __init__(self, snapshot: Snapshot, table: StrPath | None = None) -> None:
         self._listed = None if table is None else _read_table(Path(table), _indexed_files(snapshot).values())
+        self._added = added_folder(snapshot.folder)
 
     def of(self, file: FileRecord | Hit) -> str | None:
-        """None for a file that the table leaves out. One that is in no folder is called by its own name."""
-        if self._listed is not None:
+        """None for a file that the table leaves out, unless the server added it: that one got its label then.
+
+        A file that is in no folder is called by its own name.
+        """
+        is_added = file.path.is_relative_to(self._added)
+        if self._listed is not None and (self.lists(file.path) or not is_added):
             return self._listed.get(file.path)
         name = PurePosixPath(_composed(file.name))
-        return str(name.parent) if name.parent.name else name.stem
+        if name.parent.name:
+            return str(name.parent)
+        return _DIGEST.sub("", name.stem) if is_added else name.stem
+
+    def lists(self, path: Path) -> bool:
+        return self._listed is not None and path in self._listed
 
 
 def labelled_contents(snapshot: Snapshot, labels: Labels) -> dict[int, tuple[str, Path]]:

@@ -7,11 +7,12 @@ import numpy as np
 
 from resight.arrays import Bytes, Doubles
 from resight.geometry.evidence import VERIFIED
+from resight.geometry.layout import area, shared_area
 from resight.hit import Quad
 from resight.media.frames import Converter, Frame
 from resight.media.picture import Picture
 from resight.search.hits import as_quad
-from resight.search.verification import Appearance as Verified
+from resight.search.verification import Placement
 
 TRACKED_PIXELS = 921_600
 # Areas are counted on a grid of this many cells along the longer side.
@@ -28,8 +29,7 @@ class Outline:
 
     def overlaps(self, other: "Outline") -> bool:
         """Whether the two are in the same place. A small thing in front of a large one is not."""
-        areas = (cv2.contourArea(own.quad.astype(np.float32)) for own in (self, other))
-        return _shared_area(self.quad, other.quad) > max(areas) / 3
+        return shared_area(self.quad, other.quad) > max(area(self.quad), area(other.quad)) / 3
 
 
 @dataclass(frozen=True)
@@ -44,10 +44,10 @@ class Sighting(Outline):
         return self.log_odds >= VERIFIED
 
     @classmethod
-    def of(cls, label: str, verified: Verified) -> "Sighting":
-        _, _, x, y, a, b, c, d, sigma = verified.inliers.pairs.T.astype(np.float64)
+    def of(cls, label: str, placement: Placement) -> "Sighting":
+        _, _, x, y, a, b, c, d, sigma = placement.inliers.pairs.T.astype(np.float64)
         anchors = np.column_stack([x, y, sigma * np.sqrt(np.abs(a * d - b * c))])
-        return cls(label, verified.quad, verified.log_odds, anchors)
+        return cls(label, placement.quad, placement.log_odds, anchors)
 
 
 @dataclass
@@ -85,16 +85,10 @@ def screen_share(quads: list[Doubles], width: int, height: int) -> float:
     extent = np.array([width, height]) / max(width, height)
     frame = np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) * extent
     if len(quads) == 1:
-        return _shared_area(quads[0], frame) / float(extent.prod())
+        return shared_area(quads[0], frame) / float(extent.prod())
     columns, rows = np.ceil(_GRID * extent).astype(int)
     return float(painted(quads, rows, columns).mean())
 
 
 def in_pixels(quad: Doubles, width: int, height: int) -> Quad:
     return as_quad(quad * max(width, height))
-
-
-def _shared_area(first: Doubles, second: Doubles) -> float:
-    """OpenCV's tolerances are meant for pixels."""
-    area, _ = cv2.intersectConvexConvex((1000 * first).astype(np.float32), (1000 * second).astype(np.float32))
-    return max(area, 0) / 1000**2

@@ -12,18 +12,17 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import TypeAlias
 
-from resight.errors import ExampleError, UsageError
-from resight.example import Example, Pixels, StrPath
+from resight.errors import ExampleError
+from resight.example import Example, Given, StrPath, as_examples
 from resight.geometry.evidence import VERIFIED
 from resight.hit import Hit
 from resight.index import Index
 from resight.media.packets import is_packet
-from resight.options import Grouping
+from resight.options import Classifier, Grouping, choice
 from resight.recognition.labels import Labels
-from resight.recognition.options import Classifier
 from resight.search.characteristic import with_views
+from resight.search.default_matcher import require_default
 from resight.search.explanation import verifying
 from resight.search.regions import read_region
 
@@ -32,7 +31,6 @@ TOP = 100
 _RANK_ODDS = 0.05
 _LEAST_DOUBT = 1e-15
 
-Given: TypeAlias = "Example | StrPath | Pixels | bytes"
 # A view's results that have a label, the best first.
 Results = list[tuple[str, Hit]]
 
@@ -53,29 +51,28 @@ class Recogniser:
     """Several threads may use it at once."""
 
     def __init__(
-        self, index: Index, labels: StrPath | None = None, classifier: Classifier | str = Classifier.VOTES
+        self,
+        index: Index,
+        labels: StrPath | None = None,
+        classifier: Classifier | str = Classifier.VOTES,
+        *,
+        deep: bool = True,
     ) -> None:
-        """`labels` is a CSV file of files and their labels. Without it, folders are the labels."""
-        if classifier not in list(Classifier):
-            raise UsageError(f"{classifier!r} is not one of {', '.join(Classifier)}")
-        self._index, self._method = index, verifying(index.method)
+        """`labels` is a CSV file of files and their labels. Without it, folders are the labels.
+
+        `deep` is as for a search.
+        """
+        self._index, self._method, self._deep = index, verifying(index.method), deep
         self._labels = Labels(index.searcher().snapshot, labels)
         self._svm = None
-        if classifier == Classifier.SVM:
-            from resight.recognition.catalogue import default_matcher
+        if choice(Classifier, classifier) is Classifier.SVM:
             from resight.recognition.svm import Svm
 
-            self._svm = Svm(default_matcher(index, "the SVM"), self._labels)
+            self._svm = Svm(require_default(index.searcher().matcher, "the SVM"), self._labels)
 
-    def recognise(self, examples: "Given | Sequence[Given]") -> Recognition:
+    def recognise(self, examples: "Given | Iterable[Given]") -> Recognition:
         """Name the one object that all the examples show."""
-        several = examples if isinstance(examples, Sequence) and not isinstance(examples, str | bytes) else [examples]
-        given = [example if isinstance(example, Example) else Example(example) for example in several]
-        if not given:
-            raise UsageError("there is nothing to recognise; give at least one example")
-        if not all(0 < example.weight < math.inf for example in given):
-            raise UsageError("each view needs a weight above 0; leave out one that is to have no vote")
-        sources, views = zip(*with_views(given), strict=True)
+        sources, views = zip(*with_views(as_examples(examples)), strict=True)
         # The views of a video share its vote.
         weights = [view.weight / sources.count(source) for source, view in zip(sources, views, strict=True)]
         if self._svm:
@@ -88,7 +85,7 @@ class Recogniser:
 
     def results(self, view: Example) -> Results:
         try:
-            hits = self._index.search(view, TOP, Grouping.FILE, method=self._method)
+            hits = self._index.search(view, TOP, Grouping.FILE, method=self._method, deep=self._deep)
         except ExampleError:
             if is_packet(view):
                 raise

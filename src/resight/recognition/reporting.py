@@ -6,30 +6,28 @@ decoded, to track each outline both ways.
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from os import PathLike
 
 import numpy as np
 
-from resight.cores import core_count
-from resight.errors import ExampleError, InputError, MediaError, UsageError
+from resight.cores import every_core
+from resight.errors import QUESTION_ERRORS, MediaError
 from resight.evaluation.topics import Topic, read_topics
 from resight.example import StrPath
 from resight.hit import Hit
 from resight.index import Index
-from resight.indexing.pipeline import single_threaded_libraries
 from resight.media.frames import Converter
 from resight.media.playback import play, rewind
 from resight.options import Grouping, Scope
 from resight.recognition.appearances import Appearance, Log, screen_time, shown
-from resight.recognition.catalogue import default_matcher, sightings
+from resight.recognition.catalogue import sightings
 from resight.recognition.moments import Moment, Outline, Sighting
 from resight.recognition.originals import require_unchanged
 from resight.recognition.tracking import trace
 from resight.search.characteristic import with_views
-from resight.search.default_matcher import DefaultMatcher
+from resight.search.default_matcher import DefaultMatcher, require_default
 from resight.search.regions import read_region
 from resight.search.verification import Verification
 from resight.search.views import View, usable_views
@@ -84,15 +82,16 @@ class Report:
 
 def report(index: Index, topics: StrPath | Sequence[Topic], scope: Scope = _EVERYTHING) -> Report:
     """A bad example costs only its topic, and a video that cannot be read only its own appearances."""
-    matcher = default_matcher(index, "a report")
+    matcher = require_default(index.searcher().matcher, "a report")
+    matcher.snapshot.allowed(scope)  # A wrong scope is one error, and no topic's.
 
     def answer(topic: Topic) -> Report:
         try:
             return _report_topic(index, matcher, topic, scope)
-        except (ExampleError, InputError, MediaError, UsageError) as error:
+        except QUESTION_ERRORS as error:
             return Report([], [f"topic {topic.id} is left out: {error}"])
 
-    with single_threaded_libraries(), ThreadPoolExecutor(core_count()) as pool:
+    with every_core() as pool:
         parts = list(pool.map(answer, read_topics(topics) if isinstance(topics, str | PathLike) else topics))
     return Report([own for part in parts for own in part.exposures], [own for part in parts for own in part.problems])
 
@@ -134,7 +133,7 @@ def _seeds(
     for passage in passages[np.isin(snapshot.shot[passages], shots)].tolist():
         finding = matcher.verify(views, passage)
         if finding and finding.best.verified:
-            yield from ((finding.time, Sighting.of(label, own)) for own in finding.appearances)
+            yield from ((finding.time, Sighting.of(label, own)) for own in finding.placements)
             stored = matcher.stored(passage)
             for frame, time in enumerate(stored.times.tolist()):
                 alone = Verification(views[finding.example], replace(stored, places=stored.places[frame : frame + 1]))

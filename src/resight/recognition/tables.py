@@ -1,15 +1,14 @@
-"""Recognitions, appearances and totals: for a terminal, as JSON, as CSV and as a plot."""
+"""Recognitions, appearances and totals: for a terminal, as JSON and as CSV."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from itertools import islice
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from resight.output.records import csv_bytes, hit_record, rounded_down, text_cell
 from resight.output.table import percent
-from resight.output.text import counted, printable
-from resight.timecodes import clock
+from resight.output.text import aligned, counted, printable
+from resight.timecodes import exact_clock
 
 if TYPE_CHECKING:
     from resight.recognition.appearances import Appearance
@@ -17,7 +16,7 @@ if TYPE_CHECKING:
     from resight.recognition.reporting import Exposure, Report
     from resight.recognition.watching import Watched
 
-_SHOWN_VOTES, _PLOTTED_TOPICS, _PLOTTED_LETTERS = 3, 40, 40
+_SHOWN_VOTES = 3
 
 
 def recognition_record(recognition: "Recognition") -> dict[str, object]:
@@ -50,7 +49,7 @@ def answer(recognition: "Recognition") -> str:
 
 
 def watched_text(watched: "Watched") -> str:
-    watched_for = f"{_time(watched.seconds)} of video"
+    watched_for = f"{exact_clock(watched.seconds)} of video"
     if not watched.appearances:
         return f"Nothing recognised in {watched_for}."
     rows = [[*_appearance_cells(own), own.label] for own in watched.appearances]
@@ -75,7 +74,8 @@ def report_text(report: "Report") -> str:
         for own in report.exposures
     ]
     parts.append(_columns(["Appearances", "Photos", "Videos", "Seconds", "Screen", "Topic"], totals))
-    return "\n\n".join([*parts, f"One topic or more is on screen for {report.screen_time:.2f} s."])
+    seen = f"One topic or more is on screen for {report.screen_time:.2f} s."
+    return "\n\n".join([*parts, seen if report.screen_time else "No topic is seen in a video."])
 
 
 def appearances_csv(appearances: Iterable["Appearance"]) -> bytes:
@@ -92,42 +92,15 @@ def totals_csv(exposures: Sequence["Exposure"]) -> bytes:
     return _csv([*map(list, records[:1]), *(record.values() for record in records)])
 
 
-def plot_totals(path: Path, exposures: Sequence["Exposure"]) -> None:
-    """A bar for each of the topics that are seen most, in each measure that the archive has."""
-    from matplotlib.figure import Figure
-
-    from resight.output.plots import write_plot
-
-    shown = sorted(exposures, key=lambda own: (-own.screen_time, -own.photos))[:_PLOTTED_TOPICS]
-    measures: dict[str, Sequence[float]] = {
-        "Screen time, seconds": [own.screen_time for own in shown],
-        "Mean share of the screen, %": [100 * (own.share or 0) for own in shown],
-        "Photos": [own.photos for own in shown],
-    }
-    measures = {name: values for name, values in measures.items() if any(values)} or dict(islice(measures.items(), 1))
-    figure = Figure((2.5 + 3 * len(measures), 1.2 + 0.28 * len(shown)), dpi=150, layout="constrained")
-    panels = figure.subplots(ncols=len(measures), sharey=True, squeeze=False)[0]
-    for axes, (name, values) in zip(panels, measures.items(), strict=True):
-        axes.bar_label(
-            axes.barh(range(len(shown)), values), fmt="{:,.0f}" if name == "Photos" else "{:,.1f}", padding=3
-        )
-        axes.set(title=name, xlim=(0, 1.2 * max(values, default=0) or 1), ylim=(len(shown) - 0.4, -0.6), xticks=[])
-        axes.spines[["top", "right", "bottom"]].set_visible(False)
-    panels[0].set_yticks(range(len(shown)), [printable(own.topic)[:_PLOTTED_LETTERS] for own in shown])
-    if len(shown) < len(exposures):
-        figure.suptitle(f"The {len(shown)} of {len(exposures):,} topics that are seen most")
-    write_plot(path, figure)
-
-
 def _appearance_cells(appearance: "Appearance") -> list[str]:
     if appearance.start is None or appearance.end is None:
         return ["", "", "", _share(appearance.share)]
-    return [_time(appearance.start), _time(appearance.end), f"{appearance.seconds:.2f}", _share(appearance.share)]
-
-
-def _time(seconds: float) -> str:
-    whole, thousandths = divmod(round(seconds * 1000), 1000)
-    return f"{clock(whole)}.{thousandths:03}"
+    return [
+        exact_clock(appearance.start),
+        exact_clock(appearance.end),
+        f"{appearance.seconds:.2f}",
+        _share(appearance.share),
+    ]
 
 
 def _share(share: float | None) -> str:
@@ -135,10 +108,7 @@ def _share(share: float | None) -> str:
 
 
 def _columns(heads: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    """Users' text comes last, so that it cannot shift a column. Empty columns are left out."""
-    *figures, texts = [[head, *(row[column] for row in rows)] for column, head in enumerate(heads)]
-    aligned = [[cell.rjust(max(map(len, own))) for cell in own] for own in figures if any(own[1:])]
-    return "\n".join(map("  ".join, zip(*aligned, map(printable, texts), strict=True)))
+    return aligned({head: [row[column] for row in rows] for column, head in enumerate(heads)}, str.rjust)
 
 
 def _csv(rows: Iterable[Iterable[object]]) -> bytes:

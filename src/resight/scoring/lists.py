@@ -43,7 +43,7 @@ class Lists:
     """The default method's inverted file in one segment."""
 
     def __init__(self, segment: Segment) -> None:
-        self._segment = segment
+        self.segment = segment
         self._signatures = segment.raw["signatures"]
         self._passages = Coded(
             segment["list_starts"], segment["passage_lows"], segment["passage_highs"], gap(len(segment))
@@ -54,10 +54,10 @@ class Lists:
 
     def tracks(self, passage: int) -> tuple[Ints, Array]:
         """A passage's words and signatures."""
-        words = _words_of(self._words, passage, self._segment.word_count)
+        words = _words_of(self._words, passage, self.segment.word_count)
         signatures = _gather(self._passages, self._signatures, words, passage)
-        if signature_checks(signatures).sum(dtype=np.uint32) != self._segment["passage_sums"][passage]:
-            raise self._segment.damage(f"the signatures of passage {passage} do not match their checksum")
+        if signature_checks(signatures).sum(dtype=np.uint32) != self.segment["passage_sums"][passage]:
+            raise self.segment.damage(f"the signatures of passage {passage} do not match their checksum")
         return words, signatures
 
     def discount(self, passages: Array, frequencies: Array) -> None:
@@ -70,10 +70,10 @@ class Lists:
         Without `totals` it returns the matches. Else it keeps none, and adds to each passage's totals the probe's
         gain times the closeness of its best match there.
         """
-        lists = (self._passages, self._signatures, self._segment["list_sums"])
+        lists = (self._passages, self._signatures, self.segment["list_sums"])
         matches, bad_word = _scan(*lists, lookup, live, masses, gains, totals)
         if bad_word >= 0:
-            raise self._segment.damage(f"the signatures of word {bad_word} do not match their checksum")
+            raise self.segment.damage(f"the signatures of word {bad_word} do not match their checksum")
         return matches
 
     def matches(self, lookup: Lookup, first_probes: Ints, passages: Array) -> Array:

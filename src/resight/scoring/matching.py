@@ -8,15 +8,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from resight.arrays import Array, Bytes, Floats, Ints
+from resight.arrays import Array, Bytes, Floats, Ints, unit
 from resight.features.packing import unpack_tracks
 from resight.intrinsics import dot_rows, signature_distance
 from resight.kernels import kernel, leaf
 from resight.scoring.lists import Lists
 from resight.scoring.query import Probes, Query
 from resight.scoring.tags import tag_pose, tag_variants
-from resight.store.segment import Segment
-from resight.vocabulary.projection import DIMENSIONS, LENGTH
+from resight.vocabulary.projection import DIMENSIONS, LENGTH, SIGNS
+from resight.vocabulary.tree import Vocabulary
 
 MAX_DISTANCE = 46
 _VERY_GOOD = 0.1
@@ -36,8 +36,8 @@ class Stored:
     times: Array
 
     @classmethod
-    def read(cls, segment: Segment, passage: int) -> "Stored":
-        words, signatures = Lists(segment).tracks(passage)
+    def read(cls, lists: Lists, passage: int) -> "Stored":
+        segment, (words, signatures) = lists.segment, lists.tracks(passage)
         geometry, sightings, times = (segment.rows(name, passage) for name in ("geometry", "sightings", "times"))
         return cls(words, signatures, *unpack_tracks(geometry, sightings, len(times)), times)
 
@@ -51,6 +51,18 @@ class Stored:
             weights,
             tag_pose(self.shapes[tracks]),
         )
+
+
+def signature_bits(signatures: Array) -> Bytes:
+    """(n, DIMENSIONS) zeros and ones."""
+    return np.unpackbits(signatures.view(np.uint8), axis=1, count=DIMENSIONS, bitorder="little")
+
+
+def rebuilt_vectors(vocabulary: Vocabulary, words: Array, bits: Bytes, variants: Array) -> Array:
+    """(n, WIDTH) int8. They are near enough to the true ones to find a feature's next words too."""
+    vectors = vocabulary.word_centres[words].astype(np.float32)
+    vectors[:, :DIMENSIONS] += np.where(bits, STEP, -STEP)
+    return np.clip(np.rint(LENGTH * SIGNS[variants] * unit(vectors)), -127, 127).astype(np.int8)
 
 
 def word_matches(query: Query, stored: Stored) -> Ints:

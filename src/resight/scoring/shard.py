@@ -94,7 +94,7 @@ class LocalShard:
 
     def stored(self, passage: int) -> Stored:
         number = bisect_right(self._starts, passage) - 1
-        return Stored.read(self._segments[number], passage - self._starts[number])
+        return Stored.read(self._lists[number], passage - self._starts[number])
 
 
 def _no_masses(lookup: Lookup) -> Array:

@@ -9,8 +9,7 @@ two copies pick many of the same few phrases, which unrelated pictures seldom sh
 import numpy as np
 
 from resight.arrays import Array, Bytes, Floats, Ints
-from resight.features.packing import pose
-from resight.kernels import kernel
+from resight.kernels import kernel, leaf
 from resight.scoring.matching import Stored
 from resight.scoring.tags import tag_variants
 
@@ -26,38 +25,55 @@ def sketch(stored: Stored) -> Array:
     """At most four phrases for each centre, as distinct numbers of PHRASE_BITS."""
     areas = areas_of(stored)
     tracks = np.argsort(-areas, kind="stable")[:_COARSEST]
-    tracks = tracks[np.argsort(_RANKS[stored.words[tracks]], kind="stable")]
-    places = np.ascontiguousarray(stored.places[:, tracks])
+    tracks = tracks[np.argsort(_RANKS[stored.words[tracks]].astype(np.uint16), kind="stable")]
+    places = np.ascontiguousarray(stored.places.take(tracks, axis=1).swapaxes(1, 2))
     variants = tag_variants(stored.signatures[tracks])
     phrases = _phrases(_RANKS[stored.words[tracks]], variants, stored.shapes[tracks], areas[tracks], places)
-    return np.unique(phrases[phrases >= 0])
+    phrases = np.sort(phrases, axis=None)
+    return np.asarray(phrases[np.diff(phrases, prepend=-1) > 0])
 
 
 def areas_of(stored: Stored) -> Floats:
     """Each track's sigma squared."""
-    return np.asarray(4 ** pose(stored.shapes)[0], np.float32)
+    a, b, c, d = stored.shapes.T
+    return np.asarray(a * d - b * c, np.float32)
 
 
 @kernel
 def _phrases(ranks: Ints, variants: Bytes, shapes: Floats, areas: Floats, places: Floats) -> Array:
-    """(centres, 4), and -1 for an empty quarter. The tracks come ordered by their words' ranks."""
-    phrases = np.full((min(_CENTRES, len(ranks)), 4), -1, np.int64)
+    """(centres, 4), and -1 for an empty quarter. The tracks are ordered by rank; `places` is (frames, 2, tracks)."""
+    phrases, quarters = np.full((min(_CENTRES, len(ranks)), 4), -1, np.int64), np.empty(len(ranks), np.int32)
     for centre in range(len(phrases)):
         frame = 0
-        while places[frame, centre, 0] < 0 and frame + 1 < len(places):
+        while places[frame, 0, centre] < 0 and frame + 1 < len(places):
             frame += 1
-        for other in range(len(ranks)):
-            if places[frame, other, 0] < 0 or not 1 / _AREA_RATIO < areas[other] / areas[centre] < _AREA_RATIO:
-                continue
-            x, y = (
-                places[frame, other, 0] - places[frame, centre, 0],
-                places[frame, other, 1] - places[frame, centre, 1],
-            )
-            along = (shapes[centre, 3] * x - shapes[centre, 1] * y) / areas[centre]
-            across = (shapes[centre, 0] * y - shapes[centre, 2] * x) / areas[centre]
-            # In the frame of the variant that was quantised: inverting turns it round, and a mirror flips one axis.
-            is_inverted, is_mirrored = variants[centre] >> 1, variants[centre] & 1
-            quarter = 2 * ((along > 0) ^ is_inverted) + ((across > 0) ^ is_inverted ^ is_mirrored)
-            if phrases[centre, quarter] < 0 and _NEAREST**2 < along**2 + across**2 < _FARTHEST**2:
+        _place_around(centre, shapes[centre], areas, places[frame, 0], places[frame, 1], quarters)
+        # In the frame of the variant that was quantised: inverting turns it round, and a mirror flips one axis.
+        turn = (3 if variants[centre] & 2 else 0) ^ (variants[centre] & 1)
+        for quarter in range(4):
+            other = _first_in(quarters, np.int32(quarter ^ turn))
+            if other < len(ranks):
                 phrases[centre, quarter] = np.int64(ranks[centre]) << 18 | np.int64(ranks[other]) << 2 | quarter
     return phrases
+
+
+@leaf
+def _place_around(centre: int, shape: Floats, areas: Floats, xs: Floats, ys: Floats, quarters: Ints) -> None:
+    """Each track's quarter of the centre's frame, or -1 if it is no neighbour. Without branches, LLVM vectorises it."""
+    x, y, area = xs[centre], ys[centre], areas[centre]
+    a, b, c, d = shape[0] / area, shape[1] / area, shape[2] / area, shape[3] / area
+    least, most = area / np.float32(_AREA_RATIO), area * np.float32(_AREA_RATIO)
+    for other in range(len(quarters)):
+        along, across = d * (xs[other] - x) - b * (ys[other] - y), a * (ys[other] - y) - c * (xs[other] - x)
+        squared = along * along + across * across
+        is_near = (xs[other] >= 0) & (squared > np.float32(_NEAREST**2)) & (squared < np.float32(_FARTHEST**2))
+        is_neighbour = is_near & (areas[other] > least) & (areas[other] < most)
+        quarters[other] = 2 * (along > 0) + (across > 0) if is_neighbour else -1
+
+
+@leaf
+def _first_in(quarters: Ints, quarter: np.int32) -> int:
+    first = none = np.int32(len(quarters))
+    for other in range(len(quarters)):
+        first = min(first, np.int32(other) if quarters[other] == quarter else none)
+    return int(np.int64(first))

@@ -19,14 +19,14 @@ from resight.media.files import naming
 from resight.media.packets import is_packet
 from resight.media.picture import Picture
 from resight.media.reading import read_media
-from resight.media.recognise import is_picture
-from resight.media.sampling import Plan, Sample
+from resight.media.sampling import Plan, Sample, thinned
+from resight.media.sniffing import is_picture
 from resight.scoring.query import Query
 from resight.search.redundancy import repeats
 from resight.vocabulary.tree import Vocabulary
 
 MAX_MINUTES, MAX_VIEWS = 5, 8
-_CANDIDATES = 48  # at most; a longer video keeps every second, every fourth, ...
+_CANDIDATES = 48
 _PIXELS, _POINTS, _MIN_POINTS = 300_000, 900, 20
 _ALIKE = 0.8  # the cosine between two sightings of a feature
 _UNIQUE = 0.8
@@ -68,7 +68,7 @@ def characteristic_views(video: Example | StrPath, similar: float = SIMILAR) -> 
     """The view that stands for most frames comes first. A larger `similar`, up to 1, gives more and closer views."""
     if not 0 < similar <= 1:
         raise UsageError(f"the share of features that makes frames similar is {similar:g}; give one above 0, up to 1")
-    frames, shares = compare_frames(video if isinstance(video, Example) else Example(video))
+    frames, shares = compare_frames(Example.of(video))
     return [frames[number] for number in select(shares, similar)]
 
 
@@ -106,15 +106,9 @@ def select(shares: Doubles, similar: float) -> list[int]:
 
 def _read_candidates(path: Path) -> list[_Candidate]:
     _refuse_long_video(path)
-    kept: list[Sample] = []
-    step = 1
     with naming(path):
         samples = (item for item in read_media(path, Plan(_PIXELS, _PIXELS)) if isinstance(item, Sample))
-        for number, sample in enumerate(samples):
-            if number % step == 0:
-                kept.append(sample)
-            if len(kept) > _CANDIDATES:
-                kept, step = kept[::2], 2 * step
+        kept = thinned(samples, _CANDIDATES)
         if not kept:
             raise MediaError("it has only sound; name a picture or a video")
     vocabulary = Vocabulary.default()

@@ -1,10 +1,12 @@
 """The default method's steps of a search."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
 from resight.arrays import Bools, Floats
+from resight.errors import UsageError
 from resight.features.colour import likeness
 from resight.scoring.matching import Stored
 from resight.scoring.query import Probes
@@ -12,7 +14,7 @@ from resight.scoring.scan import Scanner
 from resight.scoring.shard import LocalShard, Shard
 from resight.search.matcher import Finding, Matcher, Matches
 from resight.search.regions import Region
-from resight.search.verification import Appearance, Verification
+from resight.search.verification import Placement, Verification
 from resight.search.views import View, region_view
 from resight.store.snapshot import Snapshot
 from resight.vocabulary.tree import Vocabulary
@@ -48,9 +50,9 @@ class DefaultMatcher(Matcher[View]):
         others = verifications[example].others(best) if best.verified else ()
         return Finding(example, float(stored.times[best.frame]), [best, *others])
 
-    def expand(self, passage: int, appearance: Appearance, allowed: Bools) -> Floats:
+    def expand(self, passage: int, placement: Placement, allowed: Bools) -> Floats:
         stored = self.stored(passage)
-        votes = self.probe(stored.probes(np.flatnonzero(appearance.covers(stored.places[appearance.frame]))), allowed)
+        votes = self.probe(stored.probes(np.flatnonzero(placement.covers(stored.places[placement.frame]))), allowed)
         votes[passage] = 0
         return votes
 
@@ -70,3 +72,13 @@ class DefaultMatcher(Matcher[View]):
         verification = Verification(view, stored)
         is_plain = verification.matches[:, 2] == 0
         return Matches(verification.matches[is_plain], verification.weights[is_plain], stored.shapes, stored.places)
+
+
+def require_default(matcher: Matcher[Any], task: str) -> DefaultMatcher:
+    """For what builds on the default method's signatures."""
+    if not isinstance(matcher, DefaultMatcher):
+        raise UsageError(
+            f"{task} needs an index of the default method, and {matcher.snapshot.folder} is of {matcher.method.name}: "
+            "index the files into another folder, without --method"
+        )
+    return matcher

@@ -14,9 +14,8 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from resight.errors import UsageError
 from resight.options import Scope
-from resight.search.default_matcher import DefaultMatcher
+from resight.search.default_matcher import require_default
 from resight.search.holders import Shares, find_holders
 from resight.search.matcher import Matcher
 from resight.store.snapshot import FileRecord
@@ -43,8 +42,7 @@ class Duplicate:
 
 def find_duplicates(matcher: Matcher[Any], progress: Callable[[float], None] | None = None) -> list[list[Duplicate]]:
     """The largest group first. `progress` is told the share of the work that is done."""
-    if not isinstance(matcher, DefaultMatcher):
-        raise UsageError(f"finding copies needs an index of the default method, and this has {matcher.method.name}")
+    matcher = require_default(matcher, "finding copies")
     snapshot, live = matcher.snapshot, matcher.snapshot.live
     contents = np.unique(snapshot.content[live]).tolist()
     shares = find_holders(matcher, contents, progress or (lambda _: None))

@@ -10,7 +10,7 @@ from resight.method import Method
 from resight.search.hits import as_quad
 from resight.search.matcher import Matcher
 from resight.search.regions import read_region
-from resight.search.verification import Appearance
+from resight.search.verification import Placement
 from resight.search.views import Viewed, usable_views
 from resight.store.browsing import IndexedFile
 
@@ -37,7 +37,7 @@ def explain(
     return comparison, finding.time if finding else time or 0.0
 
 
-def comparison_of(layout: Layout, best: Appearance | None, side: int) -> Comparison:
+def comparison_of(layout: Layout, best: Placement | None, side: int) -> Comparison:
     """`side` is the longer one of the other picture."""
     pairs = best.inliers.pairs if best else np.empty((0, 4), np.float32)
     return Comparison(

@@ -16,13 +16,11 @@ from typing import Any
 import numpy as np
 
 from resight.arrays import Array, Bools, Doubles, Floats
-from resight.errors import UsageError
-from resight.scoring.matching import STEP, Stored, match_weights, word_matches
+from resight.scoring.matching import Stored, match_weights, rebuilt_vectors, signature_bits, word_matches
 from resight.scoring.query import Probes, Query
 from resight.scoring.tags import tag_variants
-from resight.search.default_matcher import DefaultMatcher
+from resight.search.default_matcher import require_default
 from resight.search.matcher import Finding, Matcher
-from resight.vocabulary.projection import DIMENSIONS, LENGTH, SIGNS
 from resight.vocabulary.tree import Vocabulary
 
 _TEACHERS = 24  # of the right hits, and of the wrong ones
@@ -45,20 +43,19 @@ def marked_evidence(
 
     `examples` are their votes and weights. `right` and `wrong` have the most informative passages first.
     """
-    if not isinstance(matcher, DefaultMatcher):
-        raise UsageError(f"feedback needs an index of the default method, and this one is of {matcher.method.name}")
+    default = require_default(matcher, "feedback")
     teachers, misleaders = list(right)[:_TEACHERS], list(wrong[:_TEACHERS])
-    stored = {passage: matcher.stored(passage) for passage in (*teachers, *misleaders)}
+    stored = {passage: default.stored(passage) for passage in (*teachers, *misleaders)}
 
     def lifts() -> Iterator[tuple[Floats, float, list[int]]]:
         for votes, weight in examples:
             yield _lift(votes, scanned), weight / max(weight for _, weight in examples), list(right)
         for passage in teachers:
             others = [stored[other] for other in teachers if other != passage]
-            for query in _queries(matcher.vocabulary, stored[passage], right[passage]):
+            for query in _queries(default.vocabulary, stored[passage], right[passage]):
                 probes = _relevant_probes(query, others, [stored[other] for other in misleaders])
                 yield (
-                    _lift(matcher.probe(probes, scanned), scanned, passage),
+                    _lift(default.probe(probes, scanned), scanned, passage),
                     1.0,
                     [at for at in right if at != passage],
                 )
@@ -70,7 +67,7 @@ def marked_evidence(
     evidence = np.log(total / (weights or 1) + _STRAY_LIFT)
     if misleaders:
         lifted: Floats = np.sum(
-            [_lift(matcher.probe(_all_probes(stored[at]), scanned), scanned, at) for at in misleaders], axis=0
+            [_lift(default.probe(_all_probes(stored[at]), scanned), scanned, at) for at in misleaders], axis=0
         )
         misled = np.log((lifted + _PRIOR_MARKS) / (len(misleaders) + _PRIOR_MARKS))
         evidence -= _slope(misled[scanned], evidence[scanned]) * misled
@@ -102,16 +99,11 @@ def _queries(vocabulary: Vocabulary, stored: Stored, finding: Finding | None) ->
     for chosen in [places[:, 0] >= 0] + ([outline.covers(places)] if outline else []):
         if np.count_nonzero(chosen) >= _MIN_FEATURES:
             regions = np.hstack([places[chosen], stored.shapes[chosen]])
-            yield Query.prepare(vocabulary, regions, rebuilt_vectors(vocabulary, stored, chosen))
-
-
-def rebuilt_vectors(vocabulary: Vocabulary, stored: Stored, tracks: Array) -> Array:
-    """As in `scoring.matching`. They are near enough to the true ones to find a track's next words too."""
-    signatures, vectors = stored.signatures[tracks], vocabulary.word_centres[stored.words[tracks]].astype(np.float32)
-    bits = np.unpackbits(signatures.view(np.uint8), axis=1, count=DIMENSIONS, bitorder="little")
-    vectors[:, :DIMENSIONS] += STEP * (2 * bits.astype(np.float32) - 1)
-    vectors *= SIGNS[tag_variants(signatures)] * (LENGTH / np.linalg.norm(vectors, axis=1, keepdims=True))
-    return np.clip(np.rint(vectors), -127, 127).astype(np.int8)
+            signatures = stored.signatures[chosen]
+            vectors = rebuilt_vectors(
+                vocabulary, stored.words[chosen], signature_bits(signatures), tag_variants(signatures)
+            )
+            yield Query.prepare(vocabulary, regions, vectors)
 
 
 def _relevant_probes(query: Query, right: Sequence[Stored], wrong: Sequence[Stored]) -> Probes:

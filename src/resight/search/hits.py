@@ -24,8 +24,8 @@ def collect_hits(
     hits = []
     for passage, (content, shot) in zip(passages.tolist(), pairs, strict=True):
         finding, span = ranking.findings.get(passage), spans.get((content, shot))
-        found = finding.appearances if finding and finding.best.verified else []
-        instances = tuple(as_quad(appearance.quad * snapshot.sizes[passage].max()) for appearance in found)
+        found = finding.placements if finding and finding.best.verified else []
+        instances = tuple(as_quad(placement.quad * snapshot.sizes[passage].max()) for placement in found)
         hits += [
             Hit(
                 path=record.path,

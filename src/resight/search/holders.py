@@ -35,7 +35,8 @@ class _Sketches:
     """One sorted array of each phrase joined to its passage's number. A file's passages have numbers in a row."""
 
     def __init__(self, matcher: DefaultMatcher, progress: Callable[[float], None]) -> None:
-        snapshot, self._stored = matcher.snapshot, matcher.stored
+        self._snapshot, self._stored = matcher.snapshot, matcher.stored
+        snapshot = self._snapshot
         live = np.flatnonzero(snapshot.live)
         self._passages = live[np.argsort(snapshot.content[live], kind="stable")]
         self._contents, self._is_video = snapshot.content[self._passages], snapshot.is_video[self._passages]
@@ -47,11 +48,10 @@ class _Sketches:
         self._table.sort()
 
     def holders(self, content: int) -> Shares:
-        """The files that enough of this one lies in. A video is judged by a sample of its passages."""
+        """The files that enough of this one lies in."""
         first, end = np.searchsorted(self._contents, [content, content + 1]).tolist()
-        count = min(end - first, _SAMPLES)
-        middles = np.linspace(first, end, 2 * count + 1)[1::2].astype(int)
-        sample = [self._stored(passage) for passage in self._passages[middles]]
+        passages, weights = zip(*self._sample(content, self._passages[first:end]), strict=True)
+        sample = list(map(self._stored, passages))
         # For each other file and each sampled passage, the phrases that it shares with each of that file's.
         collisions: dict[int, dict[int, Counter[int]]] = defaultdict(lambda: defaultdict(Counter))
         for at, stored in enumerate(sample):
@@ -59,15 +59,28 @@ class _Sketches:
             # A photo can be part of a video, but not the reverse.
             for number in numbers[self._is_video[numbers] >= self._is_video[first]].tolist():
                 collisions[int(self._contents[number])][at][number] += 1
-        worthwhile = [other for other, own in collisions.items() if len(own) >= MIN_SHARE * count]
+        worthwhile = [other for other, own in collisions.items() if sum(weights[at] for at in own) >= MIN_SHARE]
         worthwhile.sort(key=lambda other: -sum(map(Counter.total, collisions[other].values())))
         shares = {}
         for other in worthwhile[:_CANDIDATES]:
             partners = {at: self._passages[own.most_common(1)[0][0]] for at, own in collisions[other].items()}
-            share = sum(share_within(sample[at], self._stored(partner)) for at, partner in partners.items()) / count
+            share = sum(weights[at] * share_within(sample[at], self._stored(own)) for at, own in partners.items())
             if share >= MIN_SHARE:
                 shares[content, other] = share
         return shares
+
+    def _sample(self, content: int, passages: Array) -> list[tuple[int, float]]:
+        """Those on screen at even moments, with their shares of the time. A still lasts long and has few passages."""
+        if len(passages) == 1:
+            return [(passages.item(), 1.0)]
+        starts = np.array([self._snapshot.times(passage)[0] for passage in passages.tolist()])
+        passages, starts = passages[np.argsort(starts)], np.sort(starts)
+        shots, firsts = np.unique(self._snapshot.shot[passages], return_index=True)
+        spans = list(self._snapshot.shot_spans([(content, shot) for shot in shots.tolist()]).values())
+        starts[firsts] = [span.start for span in spans]
+        moments = np.linspace(spans[0].start, spans[-1].end, 2 * _SAMPLES + 1)[1::2]
+        shown = Counter(passages[np.searchsorted(starts, moments, "right") - 1].tolist())
+        return [(passage, count / _SAMPLES) for passage, count in shown.items()]
 
     def _entries(self, number: int) -> Array:
         return np.asarray(sketch(self._stored(self._passages[number])) << _PASSAGE_BITS | number)

@@ -39,7 +39,7 @@ def resolve_marks(snapshot: Snapshot, feedback: Feedback) -> Marks:
     is_wrong, is_marked = (_union(own, len(snapshot.live)) for own in (wrong, right + wrong))
     for mark, passages in zip(feedback.right, right, strict=True):
         if is_wrong[passages].all():
-            raise UsageError(f"{mark} is marked right, and it or an exact copy is marked wrong: drop one mark")
+            raise UsageError(f"{mark} is marked right, and it, its video or a copy is marked wrong: drop one mark")
     return Marks([passages[~is_wrong[passages]] for passages in right], wrong, is_marked, is_wrong)
 
 

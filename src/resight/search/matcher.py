@@ -18,7 +18,7 @@ from resight.method import Method
 from resight.options import Scope
 from resight.scoring.order import best_of
 from resight.search.regions import Region
-from resight.search.verification import Appearance
+from resight.search.verification import Placement
 from resight.search.views import Viewed
 from resight.store.snapshot import Snapshot
 
@@ -35,11 +35,11 @@ class Finding:
     example: int
     time: float
     # The best one, and if that is verified, the others in its frame.
-    appearances: list[Appearance]
+    placements: list[Placement]
 
     @property
-    def best(self) -> Appearance:
-        return self.appearances[0]
+    def best(self) -> Placement:
+        return self.placements[0]
 
 
 class Matches(NamedTuple):
@@ -96,7 +96,7 @@ class Matcher(ABC, Generic[Viewed]):
         example, best = max(attempts, key=lambda attempt: attempt[1].log_odds)
         return Finding(example, float(self.snapshot.times(passage)[best.frame]), [best])
 
-    def expand(self, passage: int, appearance: Appearance, allowed: Bools) -> Floats | None:
+    def expand(self, passage: int, placement: Placement, allowed: Bools) -> Floats | None:
         """The scores that the stored features inside an outline give. None if the method does not expand queries."""
         return None
 
@@ -141,11 +141,11 @@ class Matcher(ABC, Generic[Viewed]):
                 return region_merit(parts, places[frame, shown[frame]], heaviest[shown[frame]], view.region_colours)
         return np.nan
 
-    def _fit(self, view: Viewed, passage: int) -> Iterator[Appearance]:
+    def _fit(self, view: Viewed, passage: int) -> Iterator[Placement]:
         for frame, (pairs, weights) in enumerate(self._frames(view, passage)):
             matrix = VERIFIERS[self.method.verification](pairs)
             if matrix is not None and (kept := agreeing(matrix, pairs)).any():
                 homography = np.vstack([matrix, [0, 0, 1]])
                 odds = VERIFIED + _INLIER_GAIN * float(np.log(distinct_places(pairs[kept]) / _MIN_INLIERS))
                 inliers = Inliers(pairs[kept], weights[kept], np.ones(kept.sum(), np.float32))
-                yield Appearance(frame, 0, homography, project(homography, view.layout.outline), inliers, 0.0, odds)
+                yield Placement(frame, 0, homography, project(homography, view.layout.outline), inliers, 0.0, odds)

@@ -5,14 +5,16 @@ matches all over, which a shared logo or caption does not. And its coarse featur
 pictures under one watermark see what lies between the letters.
 """
 
+from statistics import median
+
 import cv2
 import numpy as np
 
-from resight.arrays import Array, Bools
-from resight.features.symmetry import VARIANTS
+from resight.arrays import Array, Bools, Floats, Ints
+from resight.intrinsics import signature_distance
+from resight.kernels import kernel
 from resight.scoring.matching import Stored
 from resight.scoring.sketches import areas_of
-from resight.scoring.tags import tag_variants
 
 _MAX_DISTANCE = 36  # bits
 _RIVALS = 4  # of the tracks that have one word, only so many are tried
@@ -27,11 +29,11 @@ _DENSITY = 0.12  # the share of a cell's features that must match for all of it 
 
 def share_within(part: Stored, whole: Stored) -> float:
     """From 0 to 1: the median of the first, middle and last frame, as the next piece of a take matches at one end."""
-    own, other = _matches(part, whole)
+    own, other = _matches(part.words, part.signatures, whole.words, whole.signatures)
     if len(own) < _MIN_INLIERS:
         return 0.0
     last, is_there = len(part.places) - 1, whole.places[:, other, 0] >= 0
-    areas, finest = areas_of(part), np.quantile(areas_of(whole), 0.2)
+    areas, finest = areas_of(part), _area_quantile(areas_of(whole), 0.2)
 
     def share_of(here: Array) -> float:
         """In the frame that has most of its matches."""
@@ -42,24 +44,40 @@ def share_within(part: Stored, whole: Stored) -> float:
             return 0.0
         zoom, is_inlier = fit
         # Features that are finer than nearly all of the other picture's had no chance to match.
-        had_a_chance, inliers = (here[:, 0] >= 0) & (areas * zoom**2 >= finest), np.unique(tracks[is_inlier])
-        had_a_chance[inliers] = True
-        is_coarse = had_a_chance & (areas >= np.quantile(areas[had_a_chance], 1 - _COARSE))
-        return float(np.sqrt(_covered(here, had_a_chance, inliers) * _covered(here, is_coarse, inliers)))
+        had_a_chance, is_matched = (here[:, 0] >= 0) & (areas * zoom**2 >= finest), np.zeros(len(areas), bool)
+        is_matched[tracks[is_inlier]] = True
+        had_a_chance |= is_matched
+        is_coarse = had_a_chance & (areas >= _area_quantile(areas[had_a_chance], 1 - _COARSE))
+        return float(np.sqrt(_covered(here, had_a_chance, is_matched) * _covered(here, is_coarse, is_matched)))
 
-    return float(np.median([share_of(part.places[frame]) for frame in {0, last // 2, last}]))
+    return median(share_of(part.places[frame]) for frame in {0, last // 2, last})
 
 
-def _matches(part: Stored, whole: Stored) -> tuple[Array, Array]:
+def _area_quantile(values: Floats, share: float) -> float:
+    """A little less, since stored areas come in steps, and those of one step belong together."""
+    rank = int(share * len(values))
+    return 0.99 * float(np.partition(values, rank)[rank])
+
+
+@kernel
+def _matches(words: Ints, signatures: Array, other_words: Ints, others: Array) -> tuple[Ints, Ints]:
     """The pairs of tracks with one word and near signatures, in the variant that most of them have."""
-    others = np.searchsorted(whole.words, part.words)[:, None] + np.arange(_RIVALS)
-    own, rival = np.nonzero(others < np.searchsorted(whole.words, part.words, "right")[:, None])
-    other = others[own, rival]
-    differences = part.signatures[own] ^ whole.signatures[other]
-    is_near = np.bitwise_count(differences.view(np.uint8)[:, :-1]).sum(axis=1) <= _MAX_DISTANCE
-    variants = tag_variants(differences)
-    kept = is_near & (variants == np.bincount(variants[is_near], minlength=VARIANTS).argmax())
-    return own[kept], other[kept]
+    # For each variant.
+    pairs, counts = np.empty((4, 2, _RIVALS * len(words)), np.int32), np.zeros(4, np.int64)
+    first = best = 0
+    for track in range(len(words)):
+        while first < len(other_words) and other_words[first] < words[track]:
+            first += 1
+        for other in range(first, min(first + _RIVALS, len(other_words))):
+            if other_words[other] != words[track]:
+                break
+            low, high = signatures[track, 0], signatures[track, 1]
+            if signature_distance(low, high, others[other, 0], others[other, 1]) <= _MAX_DISTANCE:
+                variant = int(np.int64((high ^ others[other, 1]) >> np.uint64(56)) & 3)
+                pairs[variant, 0, counts[variant]], pairs[variant, 1, counts[variant]] = track, other
+                counts[variant] += 1
+                best = variant if counts[variant] > counts[best] else best
+    return pairs[best, 0, : counts[best]], pairs[best, 1, : counts[best]]
 
 
 def _fit(here: Array, there: Array, tolerance: float) -> tuple[float, Bools] | None:
@@ -74,8 +92,20 @@ def _fit(here: Array, there: Array, tolerance: float) -> tuple[float, Bools] | N
     return (zoom, is_inlier) if is_inlier.sum() >= _MIN_INLIERS else None
 
 
-def _covered(places: Array, counted: Bools, inliers: Array) -> float:
+@kernel
+def _covered(places: Floats, counted: Bools, is_matched: Bools) -> float:
     """A cell counts by the root of its features, so that a busy logo does not outweigh a calm picture."""
-    cells = (places / (places.max(axis=0) + 1e-6) * _GRID).astype(int) @ [1, _GRID]
-    features, matched = (np.bincount(cells[own], minlength=_GRID**2) for own in (counted, inliers[counted[inliers]]))
-    return float(np.average(np.minimum(matched / (_DENSITY * features + 1e-6), 1), weights=np.sqrt(features)))
+    width = height = 0.0
+    for track in range(len(places)):
+        width, height = max(width, places[track, 0] + 1e-6), max(height, places[track, 1] + 1e-6)
+    features, matched = np.zeros(_GRID**2), np.zeros(_GRID**2)
+    for track in range(len(places)):
+        if counted[track]:
+            cell = int(places[track, 0] / width * _GRID) + _GRID * int(places[track, 1] / height * _GRID)
+            features[cell] += 1
+            matched[cell] += is_matched[track]
+    covered = total = 0.0
+    for cell in range(len(features)):
+        covered += np.sqrt(features[cell]) * min(matched[cell] / (_DENSITY * features[cell] + 1e-6), 1)
+        total += np.sqrt(features[cell])
+    return covered / total

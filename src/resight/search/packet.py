@@ -50,7 +50,9 @@ class Packet:
     def from_bytes(cls, data: bytes, fingerprint: bytes, word_count: int, name: str) -> "Packet":
         """Whatever the bytes, this either refuses them or gives values that kernels can trust."""
         if not data.startswith(MAGIC):
-            raise ExampleError(f"{name} is not a packet: make one with `resight encode`, and send it as binary")
+            raise ExampleError(
+                f"{name} is not a packet: make one with `resight encode`, and send it as binary; or name a picture"
+            )
         damaged = ExampleError(f"{name} is damaged or incomplete: send or encode it again")
         body, checksum = data[: -_CHECKSUM.size], data[-_CHECKSUM.size :]
         if len(body) < _HEAD.size or len(data) > MAX_BYTES or checksum != _CHECKSUM.pack(zlib.crc32(body)):

@@ -1,6 +1,5 @@
 """Searching one snapshot of an index."""
 
-import math
 import threading
 from collections.abc import Sequence
 from dataclasses import replace
@@ -15,14 +14,14 @@ from resight.errors import ExampleError, UsageError
 from resight.example import Example
 from resight.hit import Hit
 from resight.media.packets import is_packet
-from resight.media.recognise import is_picture
+from resight.media.sniffing import is_picture
 from resight.method import Method
 from resight.options import Feedback, Fusion, Grouping, Scope
 from resight.search.characteristic import with_views
-from resight.search.encoding import packet_view
 from resight.search.hits import collect_hits
 from resight.search.marks import resolve_marks
 from resight.search.matcher import Matcher
+from resight.search.packet_views import packet_view
 from resight.search.ranking import Question, Ranking
 from resight.search.redundancy import without_repeats
 from resight.search.regions import Region, read_region
@@ -53,7 +52,8 @@ class Searcher:
         feedback: Feedback,
         deep: bool,
     ) -> list[Hit]:
-        _check_weights(examples, fusion)
+        if fusion is Fusion.POOLED and len({example.weight for example in examples}) > 1:
+            raise UsageError("pooled features have no views to weigh: leave the weights out, or choose another fusion")
         matcher, allowed = self.matcher.using(method), self.snapshot.allowed(scope)
         marks = resolve_marks(self.snapshot, feedback) if feedback else None
         sources, stills = zip(*with_views(examples), strict=True)
@@ -108,11 +108,3 @@ def _cut_out(region: Region) -> tuple[Image.Image, Bytes]:
     """The object with a little of its surroundings, and its mask."""
     window = Window.around(region)
     return Image.fromarray(window.cut(cast(Bytes, region.picture.rgb))), window.cut(region.mask)
-
-
-def _check_weights(examples: Sequence[Example], fusion: Fusion) -> None:
-    for example in examples:
-        if not 0 < example.weight < math.inf:
-            raise UsageError(f"the weight of {example.name} is {example.weight}: give a number above 0")
-    if fusion is Fusion.POOLED and len({example.weight for example in examples}) > 1:
-        raise UsageError("pooled features have no views to weigh: leave the weights out, or choose another fusion")

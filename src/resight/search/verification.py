@@ -8,14 +8,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from resight.arrays import Bools, Doubles, Floats, Ints
 from resight.features.symmetry import INVERTED, MIRRORED
-from resight.geometry.evidence import VERIFIED, Inliers, amount_of, log_odds
+from resight.geometry.evidence import VERIFIED, Inliers, amount_of, confidence_of, log_odds
 from resight.geometry.fitting import agreements, best_seed, make_pairs, refine
-from resight.geometry.layout import project, within
+from resight.geometry.layout import area, project, shared_area, within
 from resight.scoring.matching import Stored, match_weights, word_matches
 from resight.search.views import View
 
@@ -36,7 +35,7 @@ _WORTH_A_CONTROL = -1.0
 
 
 @dataclass(frozen=True)
-class Appearance:
+class Placement:
     """Where a view may show in a frame. Frame coordinates are shares of the longer side."""
 
     frame: int
@@ -53,7 +52,7 @@ class Appearance:
 
     @property
     def confidence(self) -> float:
-        return float(0.5 + 0.5 * np.tanh(self.log_odds / 2))
+        return confidence_of(self.log_odds)
 
     @property
     def mirrored(self) -> bool:
@@ -62,11 +61,9 @@ class Appearance:
     def covers(self, places: Floats) -> Bools:
         return within(self.quad, places)
 
-    def overlaps(self, other: "Appearance") -> bool:
+    def overlaps(self, other: "Placement") -> bool:
         """Whether a third of the smaller outline lies in the other: then both are the same thing."""
-        quads = [(1000 * appearance.quad).astype(np.float32) for appearance in (self, other)]
-        shared, _ = cv2.intersectConvexConvex(quads[0], quads[1])
-        return shared > min(map(cv2.contourArea, quads)) / 3
+        return shared_area(self.quad, other.quad) > min(area(self.quad), area(other.quad)) / 3
 
 
 class _Seed(NamedTuple):
@@ -86,28 +83,28 @@ class Verification:
         weights = match_weights(view.query, stored, matches, _SEED_FLOOR)
         self.matches, self.weights = matches[weights > 0], weights[weights > 0]
 
-    def best(self) -> Appearance | None:
-        """The best supported appearance in any frame, verified or not."""
+    def best(self) -> Placement | None:
+        """The best supported placement in any frame, verified or not."""
         seeds = [seed for frame, places in enumerate(self._stored.places) if (seed := self._seed(frame, places))]
-        grown: list[Appearance] = []
+        grown: list[Placement] = []
         for seed in sorted(seeds, key=lambda seed: -seed.support)[:_FRAMES]:
-            if appearance := self._grow(seed, self._stored.places[seed.frame]):
-                grown.append(appearance)
+            if placement := self._grow(seed, self._stored.places[seed.frame]):
+                grown.append(placement)
                 if not _HOPELESS < max(earlier.log_odds for earlier in grown) < _CERTAIN:
                     break
         return self._plain_if_possible(self._corroborated(grown)) if grown else None
 
-    def others(self, first: Appearance) -> Iterator[Appearance]:
-        """The further verified appearances in the same frame."""
+    def others(self, first: Placement) -> Iterator[Placement]:
+        """The further verified placements in the same frame."""
         places, found = self._stored.places[first.frame].copy(), [first]
         while len(found) < MAX_INSTANCES:
             places[found[-1].covers(places)] = -1
             seed = self._seed(first.frame, places)
-            appearance = seed and self._grow(seed, places)
-            if not appearance or not appearance.verified or any(map(appearance.overlaps, found)):
+            placement = seed and self._grow(seed, places)
+            if not placement or not placement.verified or any(map(placement.overlaps, found)):
                 return
-            found.append(appearance)
-            yield appearance
+            found.append(placement)
+            yield placement
 
     def _seed(self, frame: int, places: Floats, priors: Floats = _VARIANT_PRIORS) -> _Seed | None:
         shown = places[self.matches[:, 1], 0] >= 0
@@ -119,7 +116,7 @@ class Verification:
         variant = int(matches[seed, 2])
         return _Seed(support, frame, variant, matches, pairs, weights * (matches[:, 2] == variant), agreeing)
 
-    def _grow(self, seed: _Seed, places: Floats) -> Appearance | None:
+    def _grow(self, seed: _Seed, places: Floats) -> Placement | None:
         layout, inverted = self._view.layout, bool(seed.variant & INVERTED)
         homography, weights = refine(seed.pairs, seed.matches, seed.weights, seed.agreeing, layout.extent, _COARSE)
         if not weights.any():
@@ -140,7 +137,7 @@ class Verification:
             )
             odds = log_odds(layout, homography, inverted, inliers, by_chance)
         quad = project(homography, layout.outline)
-        return Appearance(seed.frame, seed.variant, homography, quad, inliers, by_chance, odds)
+        return Placement(seed.frame, seed.variant, homography, quad, inliers, by_chance, odds)
 
     def _follow(self, homography: Doubles, variant: int, places: Floats) -> tuple[Doubles, Inliers]:
         """One round of guided matching."""
@@ -154,21 +151,21 @@ class Verification:
         kept = weights > 0
         return homography, Inliers(pairs[kept], weights[kept], self._view.query.uniqueness[matches[kept, 0]])
 
-    def _plain_if_possible(self, appearance: Appearance) -> Appearance:
+    def _plain_if_possible(self, placement: Placement) -> Placement:
         """A symmetric thing also matches its mirror image, and sometimes a little better, without being mirrored."""
-        if not (appearance.verified and appearance.mirrored):
-            return appearance
-        places = self._stored.places[appearance.frame]
-        seed = self._seed(appearance.frame, places, _PLAIN_ONLY)
+        if not (placement.verified and placement.mirrored):
+            return placement
+        places = self._stored.places[placement.frame]
+        seed = self._seed(placement.frame, places, _PLAIN_ONLY)
         plain = seed and self._grow(seed, places)
-        if plain and plain.overlaps(appearance) and plain.log_odds > max(appearance.log_odds - _NEARLY_AS_GOOD, 0):
-            return replace(plain, log_odds=max(plain.log_odds, appearance.log_odds))
-        return appearance
+        if plain and plain.overlaps(placement) and plain.log_odds > max(placement.log_odds - _NEARLY_AS_GOOD, 0):
+            return replace(plain, log_odds=max(plain.log_odds, placement.log_odds))
+        return placement
 
-    def _corroborated(self, appearances: list[Appearance]) -> Appearance:
+    def _corroborated(self, placements: list[Placement]) -> Placement:
         """The best one, with the odds of all frames that agree with it. What they only repeat adds nothing."""
-        best = max(appearances, key=lambda appearance: appearance.log_odds)
-        agreeing = [other for other in appearances if other.variant == best.variant and _same_pose(other, best)]
+        best = max(placements, key=lambda placement: placement.log_odds)
+        agreeing = [other for other in placements if other.variant == best.variant and _same_pose(other, best)]
         if len(agreeing) == 1 or best.log_odds <= _WORTH_A_CONTROL:
             return best
         inliers = Inliers(*map(np.concatenate, zip(*(own.inliers for own in agreeing), strict=True)))
@@ -177,7 +174,7 @@ class Verification:
         return replace(best, log_odds=max(pooled, best.log_odds))
 
 
-def _same_pose(first: Appearance, second: Appearance) -> bool:
+def _same_pose(first: Placement, second: Placement) -> bool:
     """In size and rotation; the object may have moved."""
-    own, other = (appearance.quad - appearance.quad.mean(axis=0) for appearance in (first, second))
+    own, other = (placement.quad - placement.quad.mean(axis=0) for placement in (first, second))
     return bool(np.linalg.norm(own - other) <= 0.35 * np.linalg.norm(other))

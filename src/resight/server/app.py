@@ -16,7 +16,8 @@ from resight.errors import ResightError
 from resight.index import Index
 from resight.server.access import Guard
 from resight.server.limits import MAX_EXAMPLES, BodyLimits
-from resight.server.replies import Refusal, error_reply
+from resight.server.refusals import error_reply
+from resight.server.replies import Refusal
 from resight.server.routes import collection, media, searching
 from resight.server.service import Service, Settings
 

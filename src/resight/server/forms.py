@@ -117,12 +117,6 @@ class SearchForm(ExamplesForm):
     files: bool = Field(False, description="Also describe the hits' files, with the ids that the media endpoints take.")
     format: Literal["json", "csv"] = Field("json", description="CSV has a row for each verified hit.")
 
-    @model_validator(mode="after")
-    def _is_consistent(self) -> Self:
-        if self.since and self.until and self.since > self.until:
-            raise ValueError(f"the first day, {self.since}, is after the last, {self.until}: swap them")
-        return self
-
 
 class CompareForm(ExamplesForm):
     other: PicturePart | None = Field(None, description="The picture to look in, or else:")

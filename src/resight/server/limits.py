@@ -4,7 +4,7 @@ from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from resight.server.replies import error_reply
+from resight.server.refusals import error_reply
 from resight.server.workers import BusyError, Workers
 
 MAX_MEGABYTES = 100

@@ -3,17 +3,19 @@
 from collections.abc import Callable
 from enum import StrEnum
 from pathlib import Path
+from queue import Empty, LifoQueue
 
 from fastapi import HTTPException
 
+from resight.media.decoder import Decoder
 from resight.media.excerpts import write_excerpt
 from resight.media.thumbnails import write_thumbnail
 from resight.options import Kind
 from resight.server.cache import Cache, name_for
-from resight.server.converters import Converters
 from resight.store.browsing import IndexedFile
 
 EXCERPT_SECONDS = 12
+_PATIENCE_SECONDS = 300.0
 
 
 class Size(StrEnum):
@@ -28,7 +30,9 @@ class Previews:
     """One that was made before is still there when the file's drive is not."""
 
     def __init__(self, cache: Cache) -> None:
-        self._cache, self._converters = cache, Converters()
+        self._cache = cache
+        # As many as have ever been needed at once. A file that crashes or hangs one costs only its own request.
+        self._idle: LifoQueue[Decoder] = LifoQueue()
 
     def of_file(self, file: IndexedFile, time: float | None, size: Size) -> Path:
         if file.kind is Kind.PHOTO:
@@ -47,14 +51,25 @@ class Previews:
         return self._made(name, write_excerpt, lambda: original(file), start, EXCERPT_SECONDS)
 
     def close(self) -> None:
-        self._converters.close()
+        while not self._idle.empty():
+            self._idle.get().close()
 
     def _picture(self, key: str, source: Callable[[], Path], time: float | None, size: Size) -> Path:
         side = _SIDES[size]
         return self._made(name_for(key, time, side, suffix=".jpg"), write_thumbnail, source, time, side)
 
     def _made(self, name: str, write: Callable[..., None], source: Callable[[], Path], *arguments: object) -> Path:
-        return self._cache.get(name, lambda draft: self._converters.run(write, source(), *arguments, draft))
+        return self._cache.get(name, lambda draft: self._convert(write, source(), *arguments, draft))
+
+    def _convert(self, write: Callable[..., None], source: Path, *arguments: object) -> None:
+        try:
+            decoder = self._idle.get_nowait()
+        except Empty:
+            decoder = Decoder(_PATIENCE_SECONDS)
+        try:
+            decoder.convert(write, source, *arguments)
+        finally:
+            self._idle.put(decoder)
 
 
 def original(file: IndexedFile) -> Path:

@@ -31,21 +31,20 @@ def listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def warm_up(index: Index) -> None:
+def warm_up(index: Index, deep: bool) -> None:
     """Map the index, and compile or load the kernels of a search that finds nothing and of one that finds something."""
     cv2.setNumThreads(1)  # The workers fill the cores.
     pattern = Example(np.random.default_rng(0).integers(0, 256, (40, 40), np.uint8).repeat(6, 0).repeat(6, 1))
     compare(pattern, pattern)
-    index.search(pattern)
+    index.search(pattern, deep=deep)
     for file in index.files(3):
         with suppress(MediaError, ExampleError):
-            index.search(Example(file.path, time=file.duration and file.duration / 2))
+            index.search(Example(file.path, time=file.duration and file.duration / 2), deep=deep)
             return
 
 
 def run(app: FastAPI, listener: socket.socket) -> None:
     """Until Ctrl-C."""
-    os.environ["PYTHONSAFEPATH"] = "1"  # Keeps the current folder's modules out of the child processes.
     config = uvicorn.Config(
         app, ws="none", log_level="error", server_header=False, timeout_graceful_shutdown=_GRACE_SECONDS
     )

@@ -12,16 +12,18 @@ from fastapi import Depends, HTTPException, Request
 from resight.cores import core_count
 from resight.example import Example
 from resight.index import Index
+from resight.recognition.labels import Labels
 from resight.recognition.recogniser import Recogniser
 from resight.search.explanation import verifying
 from resight.server.access import Access
+from resight.server.additions import Additions
 from resight.server.cache import Cache
-from resight.server.catalogue import Catalogue
 from resight.server.forms import ExamplesForm, KnownExample
 from resight.server.limits import QUEUE
 from resight.server.previews import Previews, original
 from resight.server.uploads import Scratch, Uploads
 from resight.server.workers import Workers
+from resight.store.browsing import IndexedFile
 
 Kept = TypeVar("Kept")
 PREVIEW_BYTES, UPLOAD_BYTES = 2 * 10**9, 10**9
@@ -36,6 +38,8 @@ class Settings:
     allow_writes: bool = False
     # A CSV file of labels for recognition, in place of folders' names.
     labels: Path | None = None
+    # Whether searches use the index's learned vectors, if it has any.
+    deep: bool = True
     access: Access = field(default_factory=Access)
 
 
@@ -45,10 +49,10 @@ class Service:
         self.method = verifying(index.method)
         self.previews = Previews(Cache(settings.cache / "previews", PREVIEW_BYTES))
         self.uploads = Uploads(Cache(settings.cache / "uploads", UPLOAD_BYTES))
-        self._catalogue = Catalogue(index)
+        self._additions = Additions(index)
         # Both read the whole catalog, so they are kept until the next commit.
         self.info = _until_next_commit(index, index.info)
-        self.recogniser = _until_next_commit(index, lambda: Recogniser(index, settings.labels))
+        self.recogniser = _until_next_commit(index, lambda: Recogniser(index, settings.labels, deep=settings.deep))
         # Apart, so that a page of thumbnails or a slow conversion never stands before a search.
         self.searching = Workers("search", settings.workers, QUEUE)
         self.drawing = Workers("preview", max(2, settings.workers), 4 * QUEUE)
@@ -57,10 +61,16 @@ class Service:
         self.writing = Workers("write", 1, QUEUE)
 
     @property
-    def catalogue(self) -> Catalogue:
+    def additions(self) -> Additions:
         if not self.settings.allow_writes:
             raise HTTPException(403, "this server changes nothing; start it with --allow-writes")
-        return self._catalogue
+        return self._additions
+
+    def require_unlisted(self, file: IndexedFile) -> None:
+        """A table of labels that names a file which is not in the index would stop all recognition."""
+        table = self.settings.labels
+        if table and Labels(self.index.searcher().snapshot, table).lists(file.path):
+            raise HTTPException(409, f"{table.name} lists {file.name}; take its row out first")
 
     def examples(self, form: ExamplesForm, scratch: Scratch) -> list[Example]:
         """An upload is one picture: of an animation or of several pages, the first."""

@@ -17,6 +17,7 @@ from resight.media.files import naming
 from resight.media.images import open_image, page_numbers
 from resight.media.packets import is_packet
 from resight.media.pictures import read_mask
+from resight.media.sniffing import is_footage
 from resight.server.cache import Cache, name_for
 from resight.server.limits import MAX_MEGAPIXELS
 
@@ -51,6 +52,9 @@ class Scratch:
         self.call(path, name)
         if or_packet and is_packet(Example(path)):
             return path
+        with naming(path):
+            if is_footage(path):
+                raise MediaError("it is video or sound; send one frame, or a packet from `resight encode`")
         with naming(path), open_image(path) as image:
             sizes = [image.size]
             for page in page_numbers(image):

@@ -35,7 +35,9 @@ class IndexedFile:
 
 
 def list_files(folder: Path, limit: int, after: str | None, kind: Kind | None, name: str) -> list[IndexedFile]:
-    """In the order of their paths, from the one after the path `after`, those whose name holds the text `name`."""
+    """In the order of their paths, from the one after this path or id, those whose name holds the text `name`."""
+    if after and not Path(after).is_absolute():
+        after = str(file_by_id(folder, after).path)
     where, parameters = "path > ?", [after or ""]
     if kind:
         where += " AND EXISTS (SELECT 1 FROM contents WHERE contents.id = files.content AND kind = ?)"
@@ -50,8 +52,9 @@ def list_files(folder: Path, limit: int, after: str | None, kind: Kind | None, n
 
 
 def file_by_id(folder: Path, id_: str) -> IndexedFile:
+    """By its own id, or by one that it gives to a shot."""
     with reading(folder) as catalog:
-        for file in _files(catalog, "id = ?", id_):
+        for file in _files(catalog, "id = ?", id_.partition("#")[0]):
             return file
     raise UnknownFileError(f"the index has no file with the id '{id_}'; it may have been removed")
 

@@ -16,41 +16,14 @@ from xxhash import xxh3_64_intdigest
 from resight.arrays import Array
 from resight.errors import StoreError
 from resight.method import Method
-from resight.store.layout import CATALOG, FORMAT_VERSION, SEGMENT_NAME, damaged, too_new, unreadable, unwritable
+from resight.store.layout import CATALOG, FORMAT_VERSION, damaged, require_index, too_new, unreadable, unwritable
 from resight.store.rows import Commit, ContentRow, FileRow, Property, SegmentRow, Settings
+from resight.store.schema import APPLICATION_ID, SCHEMA, TABLES
 
 Row = TypeVar("Row", Settings, Commit, FileRow, ContentRow, SegmentRow, Property)
 
-APPLICATION_ID = int.from_bytes(b"Rsgt")
 # Readers and the writer only ever wait for each other's copy or commit.
 BUSY_SECONDS = 120
-TABLES: dict[Any, str] = {
-    Settings: "settings",
-    Commit: "last_commit",
-    FileRow: "files",
-    ContentRow: "contents",
-    SegmentRow: "segments",
-    Property: "properties",
-}
-
-
-def _table(kind: Any) -> str:
-    return f"CREATE TABLE {TABLES[kind]} ({', '.join(kind._fields)}, seal)"
-
-
-# What each format added to the one before.
-_SCHEMA = {
-    1: [
-        *map(_table, (Settings, Commit, FileRow, ContentRow, SegmentRow)),
-        "CREATE UNIQUE INDEX files_by_path ON files (path)",
-        "CREATE INDEX files_by_id ON files (id)",
-        "CREATE INDEX files_by_content ON files (content)",
-        "CREATE UNIQUE INDEX contents_by_id ON contents (id)",
-        "CREATE UNIQUE INDEX contents_by_digest ON contents (digest)",
-        "CREATE UNIQUE INDEX segments_by_number ON segments (number)",
-    ],
-    2: [_table(Property), "CREATE UNIQUE INDEX properties_by_key ON properties (key)"],
-}
 _SIGNS_OF_DAMAGE = {sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CONSTRAINT}
 
 
@@ -101,7 +74,7 @@ class Catalog:
     def upgrade(self, version: int = FORMAT_VERSION) -> None:
         """Add what later formats have, as part of the open transaction."""
         for later in range(self.version + 1, version + 1):
-            for statement in (*_SCHEMA[later], f"PRAGMA user_version = {later}"):
+            for statement in (*SCHEMA[later], f"PRAGMA user_version = {later}"):
                 self.execute(statement)
 
     def close(self) -> None:
@@ -245,23 +218,6 @@ class Catalog:
 def reading(folder: Path) -> closing[Catalog]:
     """The latest commit, for a short look."""
     return closing(Catalog.open(folder))
-
-
-def is_index(folder: Path) -> bool:
-    """Whether an index was ever completed here, be it sound or not."""
-    try:
-        return (folder / CATALOG).exists() or any(SEGMENT_NAME.fullmatch(path.name) for path in folder.iterdir())
-    except (FileNotFoundError, NotADirectoryError):
-        return False
-    except OSError as error:
-        raise unreadable(folder, error.strerror) from error
-
-
-def require_index(folder: Path) -> None:
-    if not is_index(folder):
-        raise StoreError(f"there is no index at {folder}; make one with `resight index`, or name another with --index")
-    if not (folder / CATALOG).exists():
-        raise damaged(folder / CATALOG, "it is missing")
 
 
 def decode(text: bytes) -> str:

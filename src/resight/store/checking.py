@@ -11,10 +11,12 @@ from resight.errors import StoreError
 from resight.store.catalog import Catalog, reading
 from resight.store.creation import read_vocabulary
 from resight.store.layout import DamageError, damaged, segment_path
-from resight.store.rows import Commit, ContentRow, FileRow, Property, SegmentRow, Settings
+from resight.store.rows import Commit, ContentRow, FileRow, Property, SegmentRow, Settings, Status
 from resight.store.segment import Segment
 from resight.store.segment_file import read_contents, read_segment
 from resight.store.writer import Writer
+
+_LOST = "its part of the index was damaged; index its folder again"
 
 
 def find_faults(folder: Path) -> list[str]:
@@ -32,7 +34,10 @@ def find_faults(folder: Path) -> list[str]:
 
 
 def drop_damaged_segments(writer: Writer) -> int:
-    """Forget the files that had a passage in one, so that `add` reads them again. Returns their number."""
+    """The files that had a passage in one keep only their names and ids, until `add` reads them again.
+
+    Returns their number.
+    """
     catalog = writer.catalog
     _check_catalog(catalog)
     passages: Counter[int] = Counter()
@@ -46,7 +51,7 @@ def drop_damaged_segments(writer: Writer) -> int:
     lost = [content for content in catalog.rows(ContentRow) if passages[content.id] != content.passages]
     files = [row for content in lost for row in catalog.rows(FileRow, "content = ?", content.id)]
     for file in files:
-        catalog.delete(file)
+        catalog.put(file._replace(status=Status.UNAVAILABLE, content=None, problem=_LOST))
     writer.forget_unused_contents()
     return len(files)
 

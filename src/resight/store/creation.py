@@ -1,6 +1,7 @@
 """Making an index: it is there whole, or not at all."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
 
@@ -10,9 +11,9 @@ from resight.arrays import Array
 from resight.errors import StoreError
 from resight.method import Method
 from resight.options import Detail
-from resight.store.catalog import Catalog, is_index
+from resight.store.catalog import Catalog
 from resight.store.columns import checksum_of, read_columns, write_columns
-from resight.store.layout import CATALOG, LOCK, LOCK_HOLDER, NEW_CATALOG, VOCABULARY, sync_folder, writing
+from resight.store.layout import CATALOG, LOCK, LOCK_HOLDER, NEW_CATALOG, VOCABULARY, is_index, sync_folder, writing
 from resight.store.lock import write_lock
 from resight.store.rows import Settings
 
@@ -76,14 +77,16 @@ def write_vocabulary(folder: Path, vocabulary: bytes) -> str:
     return checksum
 
 
-def restore_vocabulary(folder: Path, settings: Settings, default: bytes) -> None:
-    """Write a damaged vocabulary again, if it was this one."""
-    if checksum_of(_as_columns(default)) != settings.vocabulary_checksum:
-        raise StoreError(
-            f"{folder / VOCABULARY} is damaged, and was not this release's default; "
-            "copy that file from a backup, or from a new index made with the same --vocabulary"
-        )
-    write_vocabulary(folder, default)
+def restore_vocabulary(folder: Path, settings: Settings, candidates: Iterable[bytes]) -> None:
+    """Write a damaged vocabulary again, if it was one of these."""
+    for candidate in candidates:
+        if checksum_of(_as_columns(candidate)) == settings.vocabulary_checksum:
+            write_vocabulary(folder, candidate)
+            return
+    raise StoreError(
+        f"{folder / VOCABULARY} is damaged, and was not this release's default; "
+        "copy that file from a backup, or from a new index made with the same --vocabulary"
+    )
 
 
 def _as_columns(vocabulary: bytes) -> dict[str, Array]:

@@ -76,7 +76,7 @@ def _locate(catalog: Catalog, path: StrPath) -> tuple[Path, list[FileRow]]:
     for spelling in spellings(path) if os.fspath(path) else []:
         if rows := catalog.files_under(spelling, os.sep):
             return Path(spelling), rows
-    raise InputError(f"the index has no file at or beneath '{path}'; `resight info` lists its folders")
+    raise InputError(f"the index has no file at or beneath '{path}'; give a path on disk, as `resight info` lists them")
 
 
 def _count_media(rows: Iterable[FileRow]) -> int:

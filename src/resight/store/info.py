@@ -41,6 +41,8 @@ class Info:
     words: int
     # The preset, and the options that differ from it.
     method: str
+    # That of the learned vectors.
+    model: str | None
     # The searchable files of each indexed folder.
     folders: dict[str, int]
     audio_only: list[Path]
@@ -54,7 +56,7 @@ def describe_index(folder: Path) -> Info:
     with closing(copy) as catalog:
         catalog.verify_tables()
         settings, commit, segments = catalog.one(Settings), catalog.one(Commit), catalog.rows(SegmentRow)
-        version, method = catalog.version, catalog.method()
+        version, method, model = catalog.version, catalog.method(), catalog.recall("model")
         rows = catalog.rows(FileRow, "status = ? OR problem IS NOT NULL ORDER BY path", Status.AUDIO)
         [(files, contents, media_bytes, videos, shots, seconds)] = catalog.execute(
             """SELECT count(*), count(DISTINCT content), total(size), total(kind = ?1), total(shot_count),
@@ -83,6 +85,7 @@ def describe_index(folder: Path) -> Info:
         detail=Detail(settings.detail),
         words=settings.word_count,
         method=str(method),
+        model=model and model["name"],
         folders={str(Path(decode(root))): count for root, count in roots},
         audio_only=[Path(row.path) for row in rows if row.status == Status.AUDIO],
         skipped=[Skipped(Path(row.path), row.problem, row.content is not None) for row in rows if row.problem],

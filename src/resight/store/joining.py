@@ -3,46 +3,53 @@
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
 
-from resight.errors import UsageError
-from resight.method import Method
-from resight.store.catalog import Catalog, decode, is_index
+from resight.errors import StoreError, UsageError
+from resight.store.catalog import Catalog, decode
 from resight.store.creation import create_index
 from resight.store.ids import file_id, is_id_taken
-from resight.store.rows import ContentRow, FileRow, Property, Settings
+from resight.store.layout import is_index
+from resight.store.rows import ContentRow, FileRow, Property
 from resight.store.segment_file import Entry, entries_of
 from resight.store.snapshot import Snapshot
 from resight.store.writer import Writer
+from resight.vocabulary.files import are_same
+
+
+def other_snapshot(folder: Path, *, pinned: bool = True) -> Snapshot:
+    if not is_index(folder):
+        raise StoreError(f"there is no index at {folder} to take files from; check the path")
+    return Snapshot.latest(folder, pinned=pinned)
 
 
 def create_like(folder: Path, others: Sequence[Path]) -> None:
     """Make an empty index with the vocabulary and settings that the others share, unless there is one."""
     if not is_index(folder):
-        first, *rest = (Snapshot.latest(other, pinned=False) for other in others)
-        _require_alike(first.folder, first.settings, first.method, first.recall("model"), rest)
+        first, *rest = (other_snapshot(other, pinned=False) for other in others)
+        _require_alike(first, rest)
         version, word_count = first.settings.features_version, first.settings.word_count
         create_index(folder, first.vocabulary_bytes, word_count, version, first.detail, first.method)
 
 
 def require_compatible(writer: Writer, others: Sequence[Snapshot]) -> None:
-    _require_alike(writer.folder, writer.settings, writer.catalog.method(), writer.catalog.recall("model"), others)
+    _require_alike(Snapshot(writer.folder, writer.catalog), others)
 
 
-def _require_alike(folder: Path, settings: Settings, method: Method, model: Any, others: Sequence[Snapshot]) -> None:
+def _require_alike(own: Snapshot, others: Sequence[Snapshot]) -> None:
+    model = own.recall("model")
     for other in others:
         theirs = other.recall("model")
         model = model or theirs
         differences = {
-            "method": method.stored != other.method.stored,
-            "vocabulary": settings.vocabulary_checksum != other.settings.vocabulary_checksum,
-            "detail": settings.detail != other.settings.detail,
-            "version of the features": settings.features_version != other.settings.features_version,
+            "method": own.method.stored != other.method.stored,
+            "vocabulary": not are_same(own.vocabulary_bytes, other.vocabulary_bytes),
+            "detail": own.settings.detail != other.settings.detail,
+            "version of the features": own.settings.features_version != other.settings.features_version,
             "model": theirs and model["checksum"] != theirs["checksum"],
         }
         for what, differs in differences.items():
             if differs:
-                raise UsageError(f"{other.folder} has another {what} than {folder}: index its files there instead")
+                raise UsageError(f"{other.folder} has another {what} than {own.folder}: index its files there instead")
 
 
 def join(writer: Writer, other: Snapshot) -> int:

@@ -28,6 +28,29 @@ def segment_path(folder: Path, number: int) -> Path:
     return folder / f"{number:06}.segment"
 
 
+def added_folder(folder: Path) -> Path:
+    """Where the server keeps the pictures that it is given. It lies beside the index, since it holds originals."""
+    home = folder.resolve()
+    return home.with_name(f"{home.name}.added")
+
+
+def is_index(folder: Path) -> bool:
+    """Whether an index was ever completed here, be it sound or not."""
+    try:
+        return (folder / CATALOG).exists() or any(SEGMENT_NAME.fullmatch(path.name) for path in folder.iterdir())
+    except (FileNotFoundError, NotADirectoryError):
+        return False
+    except OSError as error:
+        raise unreadable(folder, error.strerror) from error
+
+
+def require_index(folder: Path) -> None:
+    if not is_index(folder):
+        raise StoreError(f"there is no index at {folder}; make one with `resight index`, or name another with --index")
+    if not (folder / CATALOG).exists():
+        raise damaged(folder / CATALOG, "it is missing")
+
+
 def damaged(path: Path, cause: str) -> DamageError:
     remedy = "index anew into another folder" if path.name == CATALOG else "run `resight check --repair`"
     return DamageError(f"{path} is damaged ({cause}); restore the index from a backup, or {remedy}")

@@ -35,8 +35,7 @@ def files_in_scope(catalog: Catalog, scope: Scope) -> dict[str, int]:
         Member(decode(id_), _plain(decode(path)), _plain(decode(name)))
         for id_, path, name in catalog.execute("SELECT id, path, name FROM files")
     ]
-    patterns = [scope.within] if isinstance(scope.within, str) else scope.within
-    within = {member.id for pattern in patterns for member in _matching(pattern, members)}
+    within = {member.id for pattern in scope.within for member in _matching(pattern, members)}
     return {id_: content for id_, content in files.items() if id_ in within}
 
 
@@ -53,8 +52,9 @@ def spellings(path: str | os.PathLike[str]) -> list[str]:
 
 
 def _matching(pattern: str, members: list[Member]) -> list[Member]:
-    for reading in _readings(os.path.expanduser(pattern), members) if pattern else []:  # noqa: PTH111
-        if reading:
+    # A path may have been copied from Windows.
+    for spelling in dict.fromkeys([pattern, pattern.replace("\\", "/")] if pattern else []):
+        for reading in filter(None, _readings(os.path.expanduser(spelling), members)):  # noqa: PTH111
             return reading
     raise InputError(f"no indexed file is in or matches '{pattern}'; `resight info` lists the indexed folders")
 

@@ -1,4 +1,4 @@
-"""The papers' vocabularies: hierarchical k-means, and flat k-means that finds near centres through such a tree.
+"""The centres of the papers' vocabularies, as a tree in which a vector's nearest words are found.
 
 Vectors and centres are int8, padded to a multiple of 128 entries. Nearest means the highest x·c - |c|²/2.
 """
@@ -14,8 +14,6 @@ from resight.intrinsics import dot_rows, prefetch
 from resight.kernels import kernel, leaf
 
 _ROW = 128  # what dot_rows takes
-_TREE_ROUNDS, _GUIDE_ROUNDS, _FLAT_ROUNDS = 10, 4, 5
-_TRAINING_BEAM = 3
 _CHUNK = 2**14
 
 # Like `map`, for the chunks of one step. It may use several threads, or raise to stop the training.
@@ -50,7 +48,7 @@ class CentreTree:
 
     @cached_property
     def _half_norms(self) -> Ints:
-        return np.asarray(np.einsum("ij,ij->i", self.centres, self.centres, dtype=np.int32) // 2, np.int32)
+        return _half_norms(self.centres)
 
     def require_sound(self, dimensions: int) -> None:
         """Raises ValueError unless the kernels can trust it."""
@@ -80,10 +78,6 @@ def padded(vectors: Array) -> Array:
     return np.pad(vectors, ((0, 0), (0, spare))) if spare else np.ascontiguousarray(vectors)
 
 
-def grow_tree(vectors: Array, branching: int, depth: int, rng: np.random.Generator, spread: Spread) -> CentreTree:
-    return tree_of(*_grow_levels(padded(vectors), branching, depth, _TREE_ROUNDS, rng, spread)[:2])
-
-
 def join_trees(trees: list[CentreTree]) -> CentreTree:
     """Trees of one depth, as the branches of a new root."""
     levels, child_counts, spans = [], [np.array([len(trees)])], [(tree, 0, 1) for tree in trees]
@@ -93,16 +87,6 @@ def join_trees(trees: list[CentreTree]) -> CentreTree:
             return tree_of(levels, child_counts)
         child_counts += [np.diff(tree.first_child[start : end + 1]) for tree, start, end in spans]
         spans = [(tree, tree.first_child[start], tree.first_child[end]) for tree, start, end in spans]
-
-
-def grow_flat(orders: list[Array], words: int, rng: np.random.Generator, spread: Spread) -> CentreTree:
-    """Approximate k-means. Each sample may come in several `orders`, and counts in the one that fits a centre best."""
-    orders = [padded(vectors) for vectors in orders]
-    centres = orders[0][rng.permutation(len(orders[0]))[:words]]
-    for _ in range(_FLAT_ROUNDS):
-        guide = _guide_to(centres, rng, spread)
-        centres = _means(*assign_best_order(guide, orders, _TRAINING_BEAM, spread), guide.leaves)
-    return _guide_to(centres, rng, spread)
 
 
 def assign_all(tree: CentreTree, vectors: Array, beam: int, spread: Spread, branch: int | None = None) -> Array:
@@ -121,73 +105,27 @@ def assign_best_order(
     return members, found[best, np.arange(len(best)), 0]
 
 
-def _guide_to(centres: Array, rng: np.random.Generator, spread: Spread) -> CentreTree:
-    """A tree whose leaves are these centres, in another order."""
-    branching = max(2, round(len(centres) ** (1 / 3)))
-    levels, counts, groups = _grow_levels(centres, branching, 2, _GUIDE_ROUNDS, rng, spread)
-    return tree_of([*levels, centres[np.argsort(groups, kind="stable")]], [*counts, np.bincount(groups)])
-
-
 def tree_of(levels: list[Array], child_counts: list[Array]) -> CentreTree:
     first_child = 1 + np.concatenate([[0], np.cumsum(np.concatenate(child_counts))])
     return CentreTree(np.concatenate([np.zeros_like(levels[0][:1]), *levels]), first_child.astype(np.int32))
 
 
-def _grow_levels(
-    vectors: Array, branching: int, depth: int, rounds: int, rng: np.random.Generator, spread: Spread
-) -> tuple[list[Array], list[Array], Array]:
-    """For each level its centres and its parents' numbers of children; and each vector's node on the last."""
-    levels, counts = [], []
-    # `members` stays grouped by node, which keeps each node's children in the processor's cache.
-    members, nodes = rng.permutation(len(vectors)), np.zeros(len(vectors), np.int32)
-    for _ in range(depth):
-        centres, child_counts, nodes = _split_nodes(vectors[members], nodes, branching, rounds, spread)
-        order = np.argsort(nodes, kind="stable")
-        members, nodes = members[order], nodes[order]
-        levels.append(centres)
-        counts.append(child_counts)
-    return levels, counts, nodes[np.argsort(members)]
+def nearest_children(vectors: Array, nodes: Ints, starts: Array, centres: Array, spread: Spread) -> Ints:
+    """For each padded vector, the nearest of the centres from starts[node] up to starts[node + 1]."""
+    rows, norms = centres.reshape(-1, _ROW), _half_norms(centres)
+
+    def choose(chunk: slice) -> Ints:
+        return _nearest_child(vectors[chunk].reshape(-1, _ROW), nodes[chunk], starts, rows, norms)
+
+    return np.concatenate(spread(choose, chunks(vectors)))
 
 
-def _split_nodes(vectors: Array, nodes: Ints, branching: int, rounds: int, spread: Spread) -> tuple[Array, Array, Ints]:
-    """K-means inside every node at once, starting from its first vectors. Children that end up empty are dropped."""
-    seeds = np.flatnonzero(np.arange(len(nodes)) - np.searchsorted(nodes, nodes) < branching)
-    centres, parents = vectors[seeds], nodes[seeds]
-    starts = np.searchsorted(parents, np.arange(nodes[-1] + 2))
-    for _ in range(rounds):
-        norms = np.einsum("ij,ij->i", centres, centres, dtype=np.int32) // 2
-
-        def choose(chunk: slice, centres: Array = centres, norms: Ints = norms) -> Ints:
-            return _nearest_child(
-                vectors[chunk].reshape(-1, _ROW), nodes[chunk], starts, centres.reshape(-1, _ROW), norms
-            )
-
-        children = np.concatenate(spread(choose, chunks(vectors)))
-        centres = _means(vectors, children, centres)
-    used = np.bincount(children, minlength=len(centres)) > 0
-    return centres[used], np.bincount(parents[used]), (np.cumsum(used) - 1).astype(np.int32)[children]
+def _half_norms(centres: Array) -> Ints:
+    return np.asarray(np.einsum("ij,ij->i", centres, centres, dtype=np.int32) // 2, np.int32)
 
 
 def chunks(vectors: Array) -> list[slice]:
     return [slice(start, start + _CHUNK) for start in range(0, len(vectors), _CHUNK)]
-
-
-@kernel
-def _means(vectors: Array, labels: Ints, before: Array) -> Array:
-    """A centre without members stays."""
-    sums, counts = np.zeros(before.shape, np.int32), np.zeros(len(before), np.int32)
-    for number in range(len(vectors)):
-        total, vector = sums[labels[number]], vectors[number]
-        counts[labels[number]] += 1
-        for i in range(len(vector)):
-            total[i] += vector[i]
-    means = before.copy()
-    for centre in range(len(means)):
-        if counts[centre]:
-            share = np.float32(1 / counts[centre])
-            for i in range(means.shape[1]):
-                means[centre, i] = np.int32(np.rint(np.float32(sums[centre, i]) * share))
-    return means
 
 
 @leaf

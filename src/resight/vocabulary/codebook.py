@@ -13,8 +13,8 @@ from resight.features.describer import SCALE
 from resight.features.extraction import Features
 from resight.method import Assignment, Method
 from resight.vocabulary.centres import CentreTree
-from resight.vocabulary.embedding import HammingEmbedding
 from resight.vocabulary.files import pack_arrays, unpack_arrays
+from resight.vocabulary.hamming_embedding import HammingEmbedding
 from resight.vocabulary.pair_tables import quantise_pairs
 from resight.vocabulary.product_codes import ProductCodes
 

@@ -8,9 +8,10 @@ import numpy as np
 from resight.arrays import Array
 from resight.errors import InputError
 from resight.method import MAX_WORDS, Method
-from resight.vocabulary.centres import CentreTree, Spread, assign_best_order, grow_flat, grow_tree, join_trees
+from resight.vocabulary.centres import CentreTree, Spread, assign_best_order, join_trees
 from resight.vocabulary.codebook import Codebook, beam_of
-from resight.vocabulary.embedding import HammingEmbedding
+from resight.vocabulary.hamming_embedding import HammingEmbedding
+from resight.vocabulary.k_means import grow_flat, grow_tree
 from resight.vocabulary.product_codes import ProductCodes
 from resight.vocabulary.pruning import Pruner
 

@@ -12,10 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from resight.arrays import Array, Floats, Ints
+from resight.arrays import Array, Floats, Ints, unit
 from resight.errors import InputError, ResightError
-from resight.features.describer import unit_rows
-from resight.vocabulary.embedding import BITS
+from resight.vocabulary.hamming_embedding import BITS
 
 GROUPS, CENTROIDS = 8, 256
 _SAMPLES, _ROUNDS = 64 * CENTROIDS, 15
@@ -74,7 +73,7 @@ class ProductCodes:
 
     def directions(self, residuals: Floats) -> Floats:
         """Rotated, and of length 1."""
-        return unit_rows(residuals @ self.rotation.T)
+        return unit(residuals @ self.rotation.T)
 
     def decode(self, signatures: Array) -> Floats:
         codes = signatures.astype("<u8").view(np.uint8).reshape(-1, GROUPS)
@@ -82,5 +81,5 @@ class ProductCodes:
 
     def distances(self, residuals: Floats, signatures: Array) -> Floats:
         """Row by row, from 0 to 64."""
-        cosines = np.vecdot(self.directions(residuals), unit_rows(self.decode(signatures)))
+        cosines = np.vecdot(self.directions(residuals), unit(self.decode(signatures)))
         return np.asarray(np.arccos(np.clip(cosines, -1, 1)) * (BITS / np.pi))

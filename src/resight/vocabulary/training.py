@@ -1,13 +1,12 @@
 """Making a vocabulary from pictures."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 
 from resight.arrays import Array, Bytes, Floats
-from resight.cores import core_count
+from resight.cores import every_core
 from resight.errors import InputError, MediaError, UsageError
 from resight.features.extraction import extract, resize
 from resight.media.pictures import read_picture
@@ -32,13 +31,13 @@ def train_vocabulary(paths: Sequence[Path], *, words: int = MAX_WORDS, seed: int
     rng = np.random.default_rng(seed)
     ordered = sorted(paths)
     chosen = [ordered[number] for number in rng.permutation(len(paths))[:MAX_PICTURES]]
-    with ThreadPoolExecutor(core_count()) as pool:
+    with every_core() as pool:
         samples = [sample for sample in pool.map(_sample_file, chosen, rng.spawn(len(chosen))) if sample]
     found = sum(len(descriptors) for descriptors, _ in samples)
     if found < _MIN_FEATURES_PER_WORD * words:
         raise InputError(
-            f"{len(samples)} readable photos gave {found} features, too few for {words} words: "
-            "give more photos or ask for fewer words"
+            f"{len(samples)} readable photos gave {found:,} features, too few for {words:,} words, which need "
+            f"{_MIN_FEATURES_PER_WORD * words:,}: give more photos or ask for fewer words"
         )
     some_descriptors = np.concatenate([descriptors[::8] for descriptors, _ in samples])
     projection = learn_projection(some_descriptors, np.concatenate([differences for _, differences in samples]), rng)

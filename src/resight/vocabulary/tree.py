@@ -5,9 +5,7 @@ dimension: whether that variant of the vector exceeds the word's centre there.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
-from importlib import resources
-from pathlib import Path
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +14,7 @@ from resight.arrays import Array, Bytes, Floats, Ints
 from resight.errors import InputError
 from resight.intrinsics import compare_rows, dot_rows, dot_run
 from resight.kernels import kernel, leaf
-from resight.vocabulary.files import pack_arrays, unpack_arrays
+from resight.vocabulary.files import default_bytes, pack_arrays, unpack_arrays
 from resight.vocabulary.projection import DIMENSIONS, LENGTH, SIGNS, WIDTH, Projection
 
 FORMAT_VERSION = 1
@@ -92,19 +90,9 @@ class Vocabulary:
             ) from error
 
     @classmethod
-    def load(cls, path: Path) -> "Vocabulary":
-        return cls.from_bytes(read_vocabulary_file(path), str(path))
-
-    @classmethod
+    @cache
     def default(cls) -> "Vocabulary":
-        return cls.from_bytes(resources.files("resight.vocabulary").joinpath("default.vocabulary").read_bytes())
-
-
-def read_vocabulary_file(path: Path) -> bytes:
-    try:
-        return path.read_bytes()
-    except OSError as error:
-        raise InputError(f"cannot read the vocabulary {path} ({error.strerror}): check the path") from error
+        return cls.from_bytes(default_bytes())
 
 
 def _parents(inner: Array, branching: Array) -> Array:

@@ -57,11 +57,11 @@ async def file(service: Served, file: Annotated[Text, Query(description="Its id.
 @router.post("/catalogue", status_code=201, response_model=replies.Files)
 async def add(service: Served, form: Annotated[CatalogueForm, File()]) -> Response:
     """Add pictures, which can be found as soon as this answers. It needs `--allow-writes`."""
-    catalogue = service.catalogue
+    additions = service.additions
 
     def work() -> Response:
         with Scratch() as scratch:
-            added = catalogue.add([(scratch.receive(part), file_name(part)) for part in form.image], form.label)
+            added = additions.add([(scratch.receive(part), file_name(part)) for part in form.image], form.label)
         return Json({"files": list(map(file_record, added))}, 201)
 
     return await service.writing.run(work)
@@ -70,8 +70,14 @@ async def add(service: Served, form: Annotated[CatalogueForm, File()]) -> Respon
 @router.delete("/catalogue", status_code=204)
 async def remove(service: Served, file: Annotated[Text, Query(description="Its id.")]) -> None:
     """Take a file out of the index. It stays on disk, unless it was added here. It needs `--allow-writes`."""
-    catalogue = service.catalogue
-    await service.writing.run(lambda: catalogue.remove(service.index.file(file)))
+    additions = service.additions
+
+    def work() -> None:
+        unwanted = service.index.file(file)
+        service.require_unlisted(unwanted)
+        additions.remove(unwanted)
+
+    await service.writing.run(work)
 
 
 @router.post("/session", status_code=204)

@@ -8,6 +8,7 @@ from fastapi import APIRouter, Depends, File, HTTPException, Request, Response
 from resight.example import Example
 from resight.options import Feedback, Scope
 from resight.output.records import hit_record, spreadsheet
+from resight.recognition.tables import recognition_record
 from resight.search.compare import compare as compare_pictures
 from resight.search.explanation import explain
 from resight.server import replies
@@ -36,7 +37,14 @@ async def search(service: Served, form: Annotated[SearchForm, File()]) -> Respon
         with Scratch() as scratch:
             examples = service.examples(form, scratch)
             hits = service.index.search(
-                examples, top, form.by, scope, method=service.method, fusion=form.fusion, feedback=feedback
+                examples,
+                top,
+                form.by,
+                scope,
+                method=service.method,
+                fusion=form.fusion,
+                feedback=feedback,
+                deep=service.settings.deep,
             )
         if form.format == "csv":
             headers = {"Content-Disposition": 'attachment; filename="hits.csv"'}
@@ -49,6 +57,7 @@ async def search(service: Served, form: Annotated[SearchForm, File()]) -> Respon
     return await service.searching.run(work)
 
 
+@router.post("/recognize", include_in_schema=False)  # as the command is spelt
 @router.post("/recognise", response_model=replies.Recognition)
 async def recognise(service: Served, form: Annotated[ExamplesForm, File()]) -> Response:
     """Name the one object that the examples show, by the labels of the indexed files."""
@@ -56,7 +65,7 @@ async def recognise(service: Served, form: Annotated[ExamplesForm, File()]) -> R
     def work() -> Response:
         with Scratch() as scratch:
             named = service.recogniser().recognise(service.examples(form, scratch))
-        return Json(vars(named) | {"hit": named.hit and hit_record(named.hit)})
+        return Json(recognition_record(named))
 
     return await service.searching.run(work)
 

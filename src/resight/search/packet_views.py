@@ -17,13 +17,13 @@ from resight.features.colour import NO_COLOURS
 from resight.features.packing import pack_tracks, unpack_tracks
 from resight.geometry.layout import Layout
 from resight.media.packets import MAX_BYTES, MIN_BYTES, packet_bytes
-from resight.scoring.matching import STEP
+from resight.scoring.matching import rebuilt_vectors, signature_bits
 from resight.scoring.query import Query
-from resight.search.default_matcher import DefaultMatcher
+from resight.search.default_matcher import DefaultMatcher, require_default
 from resight.search.matcher import Matcher
 from resight.search.packet import CELLS, FIELDS, Packet, capacity, is_sound
 from resight.search.views import View, example_views
-from resight.vocabulary.projection import DIMENSIONS, LENGTH, SIGNS
+from resight.vocabulary.files import are_same, default_bytes
 
 _PLACES = 2 ** FIELDS["x"]
 # A few features cannot show what the whole picture repeats, so the packet says it.
@@ -34,7 +34,7 @@ _CENTRE_PULL, _SPREAD = 2.0, 0.2
 def encode(matcher: Matcher[Any], example: Example, max_bytes: int) -> bytes:
     if not MIN_BYTES <= max_bytes <= MAX_BYTES:
         raise UsageError(f"a packet cannot have {max_bytes:,} bytes: give from {MIN_BYTES} to {MAX_BYTES:,}")
-    own = _default(matcher)
+    own = require_default(matcher, "a packet")
     return encode_view(own, example_views(own.vocabulary, [example])[0], max_bytes)
 
 
@@ -52,7 +52,7 @@ def encode_view(matcher: DefaultMatcher, view: View, max_bytes: int) -> bytes:
     shapes = pack_tracks(regions / np.float32(extent.max()), np.ones(len(chosen), np.uint8))[:, 3:5] @ [1, 256]
     repeats = np.abs(np.log(view.query.uniqueness[chosen, None] / _UNIQUENESS)).argmin(axis=1)
     fields = np.column_stack([_PLACES * places[chosen], shapes, probes.variants[chosen, 0], repeats]).astype(np.int64)
-    signatures = np.unpackbits(probes.signatures[chosen, 0].view(np.uint8), axis=1, count=DIMENSIONS, bitorder="little")
+    signatures = signature_bits(probes.signatures[chosen, 0])
     packet = Packet(outline, occupied, probes.words[chosen, 0], fields, signatures)
     return packet.to_bytes(_fingerprint(matcher), word_count)
 
@@ -60,7 +60,7 @@ def encode_view(matcher: DefaultMatcher, view: View, max_bytes: int) -> bytes:
 def packet_view(matcher: Matcher[Any], example: Example) -> View:
     if example.box is not None or example.mask is not None or example.time:
         raise UsageError(f"{example.name} is a packet, whose region is fixed: give a box, mask or time when encoding")
-    own = _default(matcher)
+    own = require_default(matcher, "a packet")
     vocabulary = own.vocabulary
     packet = Packet.from_bytes(packet_bytes(example), _fingerprint(own), vocabulary.word_count, example.name)
     x, y, shapes, variants, repeats = packet.fields.T
@@ -74,10 +74,8 @@ def packet_view(matcher: Matcher[Any], example: Example) -> View:
     cells = corner + (np.argwhere(packet.occupied) + 0.5) / CELLS * extent
     layout = replace(layout, sites=Layout.arrange(np.pad(cells, ((0, 0), (0, 4))), packet.outline)[0].sites)
 
-    vectors = vocabulary.word_centres[packet.words].astype(np.float32)
-    vectors[:, :DIMENSIONS] += np.where(packet.signatures, STEP, -STEP)
-    vectors *= SIGNS[variants] * LENGTH / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9)
-    query = Query.prepare(vocabulary, layout.regions, np.clip(np.rint(vectors[order]), -127, 127).astype(np.int8))
+    vectors = rebuilt_vectors(vocabulary, packet.words, packet.signatures, variants)
+    query = Query.prepare(vocabulary, layout.regions, vectors[order])
     query = replace(query, uniqueness=np.minimum(query.uniqueness, _UNIQUENESS[repeats[order]]))
     return View(layout, 1, query, NO_COLOURS, 0.0, None)
 
@@ -89,12 +87,8 @@ def _best_first(view: View) -> Array:
     return np.argsort(_CENTRE_PULL * off_centre - np.log(view.query.uniqueness) + luck, kind="stable")
 
 
-def _default(matcher: Matcher[Any]) -> DefaultMatcher:
-    if not isinstance(matcher, DefaultMatcher):
-        raise UsageError(f"packets are for the default method, and this index has {matcher.method.name}: use pictures")
-    return matcher
-
-
 def _fingerprint(matcher: DefaultMatcher) -> bytes:
     """Of all that gives words and signatures their meaning."""
-    return xxh3_64_digest(matcher.snapshot.vocabulary_bytes, seed=matcher.snapshot.settings.features_version)
+    own = matcher.snapshot.vocabulary_bytes
+    file = default_bytes() if are_same(own, default_bytes()) else own
+    return xxh3_64_digest(file, seed=matcher.snapshot.settings.features_version)

@@ -12,6 +12,7 @@ from resight.index import Index
 from resight.output.files import write_file
 from resight.server.uploads import digest
 from resight.store.browsing import IndexedFile, files_at
+from resight.store.layout import added_folder
 
 _DIGITS = 12
 # What some system refuses in a name, or gives another meaning.
@@ -19,20 +20,20 @@ _UNSAFE = re.compile(r'[\x00-\x1f\x7f<>:"/\\|?*]|^[. ]|[. ]$|^(con|prn|aux|nul|c
 _MAX_NAME_BYTES = 200
 
 
-class Catalogue:
+class Additions:
     """A picture's name holds the digest of its bytes. By that the server knows its own, and touches no others."""
 
     def __init__(self, index: Index) -> None:
         self._index = index
-        home = index.path.resolve()
-        self.folder = home.with_name(f"{home.name}.added")
+        self.folder = added_folder(index.path)
 
     def add(self, pictures: Sequence[tuple[Path, str]], label: str) -> list[IndexedFile]:
         """All of the (file, name) pairs, or none."""
         label = unicodedata.normalize("NFC", label.strip())
-        if _UNSAFE.search(label) or len(label.encode()) > _MAX_NAME_BYTES:
-            raise UsageError(f"the label '{label}' cannot be a folder's name; use a short one without / \\ : * ? < > |")
-        folder = self._folder_for(label)
+        names = label.split("/") if label else []
+        if not all(names) or any(map(_UNSAFE.search, names)) or len(label.encode()) > _MAX_NAME_BYTES:
+            raise UsageError(f"the label '{label}' cannot name a folder; use a short one without \\ : * ? < > |")
+        folder = self._folder_for(names)
         targets = {folder / _own_name(path, name): (path, name) for path, name in pictures}
         new = [target for target in targets if not os.path.lexists(target)]
         try:
@@ -46,7 +47,8 @@ class Catalogue:
         except Exception:
             self._delete(new)
             with suppress(OSError):
-                folder.rmdir()
+                for empty in [folder, *folder.parents][: max(len(names), 1)]:
+                    empty.rmdir()
             raise
         return [added[target] for target in targets]
 
@@ -58,11 +60,13 @@ class Catalogue:
             if is_beneath and file.path.stem.endswith(f"-{digest(file.path)[:_DIGITS]}"):
                 file.path.unlink()
 
-    def _folder_for(self, label: str) -> Path:
+    def _folder_for(self, names: Sequence[str]) -> Path:
         """As the index will spell it. Where letter case does not count, it may be there under another spelling."""
-        wanted, root = self.folder / label, self.folder.resolve()
-        wanted.mkdir(parents=True, exist_ok=True)
-        return next(path for path in (root, *root.iterdir()) if path.exists() and path.samefile(wanted))
+        folder = self.folder.resolve()
+        folder.joinpath(*names).mkdir(parents=True, exist_ok=True)
+        for name in names:
+            folder = next(path for path in folder.iterdir() if path.exists() and path.samefile(folder / name))
+        return folder
 
     def _delete(self, paths: list[Path]) -> None:
         for path in paths:

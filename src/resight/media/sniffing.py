@@ -76,3 +76,9 @@ def is_picture(path: StrPath) -> bool:
         return suffix not in (".mjpeg", ".mjpg")  # JPEGs end to end
     # TGA has no signature, and Canon's RAW files look like MP4.
     return head[4:12] == b"ftypcrx " or (suffix in {".tga", *RAW_SUFFIXES} and not _OTHER_MEDIA.match(head))
+
+
+def is_footage(path: StrPath) -> bool:
+    """Whether it begins as a video, or sound, does."""
+    with open_file(path) as file:
+        return bool(_OTHER_MEDIA.match(file.read(HEAD_BYTES))) and not is_picture(path)
