@@ -112,6 +112,13 @@ def test_an_appearance_is_verified_and_outlined(look, case):
     assert np.abs(np.array(found.quad) - corners).max() < (20 if case == "half hidden" else 6)
 
 
+def test_a_backdrop_that_both_pictures_have_does_not_hide_the_object(look):
+    example, moved = pasted(shipped("gravel"), poster(), square(170, 90, 300)), square(330, 200, 170)
+    found = look(example, pasted(shipped("gravel"), poster(), moved))
+    scale = 170 / 300
+    assert found.verified and found.quad[0] == pytest.approx((330 - 170 * scale, 200 - 90 * scale), abs=8)
+
+
 TICKER = "Breaking: markets close higher on Friday"
 LOOKALIKES = {
     "another picture": lambda: (poster(), shipped("coffee")),

@@ -32,6 +32,9 @@ _ROUNDS, _FRAMES = 2, 4
 # The control: text, brickwork and other texture match nearly as well when the view is moved aside, or down.
 _SHIFTS = [np.array([[1, 0, across], [0, 1, down], [0, 0, 1]]) for across, down in ((0.17, 0), (0, 0.17))]
 _WORTH_A_CONTROL = -1.0
+# So many inliers that are not verified are something else that both pictures have, such as a backdrop or a station's
+# logo. The object may be behind it.
+_DECOY_INLIERS = 30
 
 
 @dataclass(frozen=True)
@@ -85,14 +88,11 @@ class Verification:
 
     def best(self) -> Placement | None:
         """The best supported placement in any frame, verified or not."""
-        seeds = [seed for frame, places in enumerate(self._stored.places) if (seed := self._seed(frame, places))]
-        grown: list[Placement] = []
-        for seed in sorted(seeds, key=lambda seed: -seed.support)[:_FRAMES]:
-            if placement := self._grow(seed, self._stored.places[seed.frame]):
-                grown.append(placement)
-                if not _HOPELESS < max(earlier.log_odds for earlier in grown) < _CERTAIN:
-                    break
-        return self._plain_if_possible(self._corroborated(grown)) if grown else None
+        best = self._best_in(self._stored.places)
+        if best and not best.verified and len(best.inliers.weights) >= _DECOY_INLIERS:
+            second = self._best_in(self._unexplained_by(best))
+            best = second if second and second.log_odds > best.log_odds else best
+        return best and self._plain_if_possible(best)
 
     def others(self, first: Placement) -> Iterator[Placement]:
         """The further verified placements in the same frame."""
@@ -105,6 +105,23 @@ class Verification:
                 return
             found.append(placement)
             yield placement
+
+    def _best_in(self, places: Floats) -> Placement | None:
+        seeds = [seed for frame, own in enumerate(places) if (seed := self._seed(frame, own))]
+        grown: list[Placement] = []
+        for seed in sorted(seeds, key=lambda seed: -seed.support)[:_FRAMES]:
+            if placement := self._grow(seed, places[seed.frame]):
+                grown.append(placement)
+                if not _HOPELESS < max(earlier.log_odds for earlier in grown) < _CERTAIN:
+                    break
+        return self._corroborated(grown) if grown else None
+
+    def _unexplained_by(self, placement: Placement) -> Floats:
+        """The tracks' places, without those that have a match which fits the placement."""
+        places = self._stored.places.copy()
+        pairs = make_pairs(self._view.layout.regions, self._stored.shapes, places[placement.frame], self.matches)
+        places[:, self.matches[agreements(placement.homography, pairs, _REACH) > 0, 1]] = -1
+        return places
 
     def _seed(self, frame: int, places: Floats, priors: Floats = _VARIANT_PRIORS) -> _Seed | None:
         shown = places[self.matches[:, 1], 0] >= 0
