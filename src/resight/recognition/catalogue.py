@@ -6,6 +6,7 @@ shortlists the catalogue, and each candidate's own picture is then the view that
 
 from collections import OrderedDict
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from resight.features.resolution import Resolution
 from resight.index import Index
 from resight.media.files import naming
 from resight.media.picture import Picture
+from resight.options import Scope
 from resight.recognition.labels import Labels, labelled_contents
 from resight.recognition.moments import Sighting
 from resight.recognition.originals import require_unchanged
@@ -45,10 +47,13 @@ class Catalogue:
     def __init__(self, index: Index, labels: StrPath | None = None) -> None:
         self._matcher = require_default(index.searcher().matcher, "watching")
         snapshot = self._matcher.snapshot
-        self._files = labelled_contents(snapshot, Labels(snapshot, labels))
-        if not self._files:
+        self._labels = Labels(snapshot, labels)
+        # Without a table every file has a label, and only those that are shortlisted need to be looked up.
+        self._allowed = snapshot.live.copy()
+        if labels is not None:
+            self._allowed &= np.isin(snapshot.content, list(labelled_contents(snapshot, self._labels)))
+        if not self._allowed.any():
             raise UsageError(f"{index.path} is empty: index the pictures of the objects to watch for")
-        self._allowed = np.isin(snapshot.content, list(self._files))
         self._views: OrderedDict[int, View] = OrderedDict()
         # Why files of the catalogue could not be read.
         self.problems: list[str] = []
@@ -63,7 +68,7 @@ class Catalogue:
         found: list[Sighting] = []
         failures = failed_reads = 0
         for passage in np.argsort(-votes, kind="stable")[: min(_SHORTLIST, np.count_nonzero(votes))].tolist():
-            label, path = self._files[self._matcher.snapshot.content[passage]]
+            label, path = self._labelled(passage)
             is_new = passage not in self._views
             if any(own.label == label and own.verified for own in found) or (is_new and failed_reads >= _FAILED_READS):
                 continue
@@ -75,6 +80,11 @@ class Catalogue:
             if failures >= _FAILURES:
                 break
         return sorted(found, key=lambda sighting: -sighting.log_odds)
+
+    def _labelled(self, passage: int) -> tuple[str, Path]:
+        snapshot = self._matcher.snapshot
+        (copies,) = snapshot.files([snapshot.content[passage]], Scope()).values()
+        return cast(tuple[str, Path], self._labels.of_copies(copies))
 
     def _describe(self, grey: Bytes, focus: Doubles) -> tuple[Query, Stored]:
         """The frame as the one side of a search, and as the other."""

@@ -28,14 +28,14 @@ _Row = tuple[int, dict[int, str]]
 class Labels:
     def __init__(self, snapshot: Snapshot, table: StrPath | None = None) -> None:
         self._listed = None if table is None else _read_table(Path(table), _indexed_files(snapshot).values())
-        self._added = added_folder(snapshot.folder)
+        self._added = f"{added_folder(snapshot.folder)}{os.sep}"
 
     def of(self, file: FileRecord | Hit) -> str | None:
         """None for a file that the table leaves out, unless the server added it: that one got its label then.
 
         A file that is in no folder is called by its own name.
         """
-        is_added = file.path.is_relative_to(self._added)
+        is_added = str(file.path).startswith(self._added)
         if self._listed is not None and (self.lists(file.path) or not is_added):
             return self._listed.get(file.path)
         name = PurePosixPath(_composed(file.name))
@@ -43,18 +43,17 @@ class Labels:
             return str(name.parent)
         return _DIGEST.sub("", name.stem) if is_added else name.stem
 
+    def of_copies(self, copies: Iterable[FileRecord]) -> tuple[str, Path] | None:
+        """Of exact copies, the first that has a label counts."""
+        return next(((label, file.path) for file in copies if (label := self.of(file))), None)
+
     def lists(self, path: Path) -> bool:
         return self._listed is not None and path in self._listed
 
 
 def labelled_contents(snapshot: Snapshot, labels: Labels) -> dict[int, tuple[str, Path]]:
-    """For each content that has a label, that label and its file. Of exact copies, the first counts."""
-    return {
-        content: (label, file.path)
-        for content, copies in _indexed_files(snapshot).items()
-        for file in reversed(copies)
-        if (label := labels.of(file))
-    }
+    """For each content that has a label, that label and its file."""
+    return {content: own for content, copies in _indexed_files(snapshot).items() if (own := labels.of_copies(copies))}
 
 
 def _indexed_files(snapshot: Snapshot) -> dict[int, list[FileRecord]]:

@@ -85,9 +85,13 @@ def _fit(here: Array, there: Array, tolerance: float) -> tuple[float, Bools] | N
     if len(here) < _MIN_INLIERS:
         return None
     matrix, _ = cv2.estimateAffine2D(here, there, ransacReprojThreshold=1.25 * tolerance, maxIters=300)
-    if matrix is None or not np.isfinite(matrix).all() or np.linalg.cond(matrix[:, :2]) > _MAX_STRETCH:
+    if matrix is None:
         return None
-    zoom = float(np.sqrt(abs(np.linalg.det(matrix[:, :2]))))
+    (a, b, _), (c, d, _) = matrix.tolist()
+    zoom = abs(a * d - b * c) ** 0.5
+    # For singular values s and t, the squares add up to s² + t², and zoom² is s t.
+    if not a * a + b * b + c * c + d * d < (_MAX_STRETCH + 1 / _MAX_STRETCH) * zoom**2:
+        return None
     is_inlier = np.linalg.norm(here @ matrix[:, :2].T + matrix[:, 2] - there, axis=1) < tolerance * max(zoom, 1)
     return (zoom, is_inlier) if is_inlier.sum() >= _MIN_INLIERS else None
 
