@@ -1,12 +1,14 @@
 """Imports point one way, and the light parts of the package stay light."""
 
 import ast
+import re
 import subprocess
 import sys
 from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
+from manual import DOCS
 
 import resight
 
@@ -61,6 +63,13 @@ def imports():
 
 def test_every_part_has_a_layer(imports):
     assert set(imports) == set(DEPTH)
+
+
+def test_the_page_on_architecture_names_the_parts_from_the_top_down():
+    layers = (DOCS / "architecture.md").read_text("utf-8").partition("## Layers")[2].partition("## Seams")[0]
+    parts = [part for cell in re.findall(r"^\|[^|]*\|([^|]*)", layers, re.M) for part in re.findall(r"`(\w+)`", cell)]
+    assert set(parts) == set(DEPTH) - {"__init__", "__main__"}
+    assert parts == sorted(parts, key=DEPTH.get)
 
 
 def test_no_part_imports_one_above_it(imports):

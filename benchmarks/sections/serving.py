@@ -68,9 +68,9 @@ def measure() -> str:
 
 
 @contextmanager
-def serving(index: Path, workers: int) -> Iterator[Server]:
+def serving(index: Path, workers: int, *more: str) -> Iterator[Server]:
     options = ["--index", index, "--port", "0", "--workers", str(workers), "--cache", index.with_name("cache")]
-    with subprocess.Popen([RESIGHT, "serve", *options], stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen([RESIGHT, "serve", *options, *more], stdout=subprocess.PIPE, text=True) as process:
         try:
             yield Server(process.stdout.readline().strip(), psutil.Process(process.pid))
         finally:
