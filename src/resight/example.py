@@ -59,7 +59,7 @@ Given: TypeAlias = "Example | StrPath | Pixels | bytes"
 
 def as_examples(given: "Given | Iterable[Given]") -> list[Example]:
     """The one or more views of an object that a caller gave."""
-    is_one = isinstance(given, str | bytes) or hasattr(given, "__array_interface__") or not isinstance(given, Iterable)
+    is_one = isinstance(given, str | bytes) or not isinstance(given, Iterable) or hasattr(given, "__array_interface__")
     examples = list(map(Example.of, cast("Iterable[Given]", [given] if is_one else given)))
     if not examples:
         raise UsageError("there is nothing to search for; give at least one example")

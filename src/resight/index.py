@@ -23,7 +23,7 @@ from resight.store.creation import read_vocabulary, restore_vocabulary
 from resight.store.editing import remove_files, repoint_files
 from resight.store.info import Info, describe_index
 from resight.store.joining import join, other_snapshot, require_compatible
-from resight.store.layout import DamageError
+from resight.store.layout import DamageError, expanded
 from resight.store.rows import Settings
 from resight.store.snapshot import SupersededError
 from resight.store.writer import open_writer
@@ -71,7 +71,7 @@ class Index:
         An index keeps the detail, the vocabulary and the method that it was created with, and refuses others.
         With the address of a Ray `cluster`, or "local", its machines do the work of `add` and `search`.
         """
-        folder = Path(path).expanduser().absolute()
+        folder = expanded(path).absolute()
         if cluster is not None:
             from resight.cluster.connection import connect
 
@@ -150,7 +150,7 @@ class Index:
         """What adding `paths` to the index at `path`, which need not exist, would take. Nothing is written."""
         from resight.indexing.estimate import estimate
 
-        folder = Path(path).expanduser().absolute()
+        folder = expanded(path).absolute()
         return estimate(folder, resolve_roots(paths, folder), Wishes(detail, vocabulary, method), retry)
 
     def search(
@@ -229,7 +229,7 @@ class Index:
 
     def merge(self, *others: StrPath) -> int:
         """Add the files of indexes that have the same vocabulary and settings. Returns how many came over."""
-        sources = [other_snapshot(Path(other).expanduser().absolute()) for other in others]
+        sources = [other_snapshot(other) for other in others]
         with open_writer(self.path) as writer:
             require_compatible(writer, sources)
             return sum(join(writer, source) for source in sources)

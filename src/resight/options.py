@@ -89,7 +89,7 @@ class Scope:
     until: date | None = None
 
     def __post_init__(self) -> None:
-        within = [self.within] if isinstance(self.within, str | PathLike) else self.within
+        within = [self.within] if isinstance(self.within, str | PathLike) else self.within or ()
         vars(self).update(within=tuple(map(fspath, within)), kind=self.kind and choice(Kind, self.kind))
         for day in (self.since, self.until):
             if not isinstance(day, date | None):

@@ -99,3 +99,18 @@ def test_a_shared_intro_does_not_make_two_lectures_copies(tmp_path):
     with Index.open(tmp_path / "index", create=True) as index:
         index.add(*tmp_path.glob("*.mp4"))
         assert (index.info().passages, index.duplicates()) == (8, [])
+
+
+def test_neither_a_plain_leader_nor_a_gap_between_given_shots_counts(tmp_path):
+    camera, coins, cat, cup = (
+        np.asarray(shipped(name, (320, 240))) for name in ("camera", "coins", "chelsea", "coffee")
+    )
+    ramp = np.broadcast_to(np.linspace(0, 255, 320, dtype=np.uint8)[:, None], camera.shape).copy()
+    videos = {"a": [ramp] * 8 + [coins] * 2, "b": [ramp] * 7 + [coins] * 2}
+    videos |= {"cat": [camera] + [cat] * 9, "cup": [camera] + [cup] * 9}
+    for name, frames in videos.items():
+        write_video(tmp_path / f"{name}.mp4", frames, rate=1)
+    shots = {name: [(0, 1, f"{name}0"), (8, 10, f"{name}1")] for name in ("cat", "cup")}
+    with Index.open(tmp_path / "index", create=True) as index:
+        index.add(*tmp_path.glob("*.mp4"), shots=shots)
+        assert [{file.name for file in group} for group in index.duplicates()] == [{"a.mp4", "b.mp4"}]

@@ -189,9 +189,9 @@ def test_only_an_earlier_result_is_replaced(search, postcard, arguments):
     if "--otio" in arguments:
         pytest.importorskip("opentimelineio", reason="OpenTimelineIO has no wheel for this Python")
     target = Path(arguments[1])
-    target.write_text("my own")
+    target.write_text("name,time,notes", "utf-8-sig")
     search(*postcard, *arguments).assert_refused(2, target, "did not write")
-    assert target.read_text() == "my own"
+    assert target.read_text("utf-8-sig") == "name,time,notes"
     target.unlink()
     assert search(*postcard, *arguments).status == search(*postcard, *arguments).status == 0
 
@@ -214,12 +214,14 @@ def test_a_tilde_that_the_shell_left_is_the_home_folder(command, material, monke
     shutil.copytree(material.collection, "home/photos", ignore=shutil.ignore_patterns("[!c]*", "*.mp4"))
     assert command("index", "~/photos", "--index=~/my.index").status == 0
     assert Index.open("~/my.index").info().files == 2 and not Path("~").exists()
+    assert "2 files" in command("merge", "~/my.index", "--index", "~old").err
+    assert Index.open("~old").remove("~/photos") == 2 and Path("~old").exists()
 
 
 def test_python_takes_what_it_gave_and_refuses_a_scope_that_it_would_misread(demo_index, material):
     with Index.open(demo_index) as index:
         (shot,) = index.search(material.present, 1, scope=Scope(material.collection, "video"))
-        assert index.file(shot.id).path == shot.path
+        assert index.files_of([shot])[0].path == shot.path
         files = index.files()
         assert index.files(after=files[1].id) == index.files(after=files[1].path) == files[2:]
     for wrong in ({"kind": "videos"}, {"since": "2020-01-01"}, {"since": date.max, "until": date.min}):

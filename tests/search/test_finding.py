@@ -119,6 +119,15 @@ def test_a_backdrop_that_both_pictures_have_does_not_hide_the_object(look):
     assert found.verified and found.quad[0] == pytest.approx((330 - 170 * scale, 200 - 90 * scale), abs=8)
 
 
+def test_every_instance_is_found_behind_a_backdrop(tmp_path):
+    twice = pasted(pasted(shipped("gravel"), poster(), square(330, 200, 170)), poster(), square(90, 60, 170))
+    twice.save(tmp_path / "twice.png")
+    with Index.open(tmp_path / "index", create=True) as index:
+        index.add(tmp_path / "twice.png")
+        (hit,) = index.search(pasted(shipped("gravel"), poster(), square(170, 90, 300)))
+    assert len(hit.instances) == 2
+
+
 TICKER = "Breaking: markets close higher on Friday"
 LOOKALIKES = {
     "another picture": lambda: (poster(), shipped("coffee")),

@@ -285,3 +285,8 @@ def test_files_keep_their_ids_through_a_repair(index, tmp_path, decoded):
         os.truncate(segment, 1000)
     assert index.repair() == 2 and index.add(tmp_path / "a", tmp_path / "b").is_complete
     assert {file.path: file.id for file in index.files()} == {file.path: file.id for file in before}
+
+    for segment in index.path.glob("*.segment"):
+        os.truncate(segment, 1000)
+    assert index.repair() == 2 and index.add(tmp_path / "a", (tmp_path / "b").rename(tmp_path / "moved")).is_complete
+    assert ([file.id for file in index.files()], index.info().skipped) == (["a:x.png", "x.png"], [])

@@ -1,7 +1,7 @@
 """`resight compare`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -9,9 +9,6 @@ from resight.cli.examples import examples_from
 from resight.cli.messages import announce_compiling, say
 from resight.cli.options import BoxOption, MaskOption, TimeOption
 from resight.errors import UsageError
-
-if TYPE_CHECKING:
-    pass
 
 
 def compare(

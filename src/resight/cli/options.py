@@ -6,17 +6,13 @@ from typing import Annotated
 from typer import Argument, Option
 
 from resight.options import Fusion, Grouping
-
-
-def _expanded(path: Path) -> Path:
-    return path.expanduser()
-
+from resight.store.layout import expanded
 
 DEFAULT_INDEX = Path("resight.index")
 IndexOption = Annotated[
     Path,
     Option(
-        "--index", metavar="DIR", envvar="RESIGHT_INDEX", callback=_expanded, help="The folder that holds the index."
+        "--index", metavar="DIR", envvar="RESIGHT_INDEX", callback=expanded, help="The folder that holds the index."
     ),
 ]
 ClusterOption = Annotated[

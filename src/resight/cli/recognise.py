@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Exit, Option
 
@@ -22,9 +22,6 @@ from resight.errors import ExampleError, MediaError, ResightError
 from resight.example import Example
 from resight.options import Classifier
 from resight.output.text import printable
-
-if TYPE_CHECKING:
-    pass
 
 
 def recognize(

@@ -12,7 +12,7 @@ from resight.indexing.walking import Found, look_at
 from resight.media.sniffing import is_media
 from resight.store.catalog import Catalog
 from resight.store.ids import file_id, is_id_taken
-from resight.store.rows import FileRow, Status
+from resight.store.rows import LOST, FileRow, Status
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -38,6 +38,8 @@ class Survey:
     others: list[Found] = field(default_factory=list)
     # Rows beneath the roots that the walk did not come to.
     unseen: list[FileRow] = field(default_factory=list)
+    # Rows that a repair has dropped, whose files have since moved to those of some jobs.
+    superseded: list[FileRow] = field(default_factory=list)
     # The inode and date of each file whose path another has taken, as when two swap names.
     displaced: set[tuple[int, int]] = field(default_factory=set)
     unchanged: int = 0
@@ -60,6 +62,8 @@ def survey(
     rows = {row.path: row for root in roots for row in catalog.files_under(str(root), os.sep)}
     promised: set[str] = set()
     table = GivenShots(catalog)
+    dropped = catalog.rows(FileRow, "content IS NULL AND problem = ?", LOST)
+    lost = {(row.name, row.size, row.modified): row for row in dropped if presence.is_absent(row)}
     for found in chain(files, _bypassed(rows, presence)):
         row = rows.pop(found.path, None)
         if row and _is_settled(row, found, retry) and row.path not in table.outdated:
@@ -72,6 +76,9 @@ def survey(
             result.jobs.append(Job(found, row.name, row.id, table.claim(found.path)))
             if row.inode != found.stamp.inode:
                 result.displaced.add((row.inode, row.modified))
+        elif before := lost.pop((found.name, found.stamp.size, found.stamp.modified), None):
+            result.superseded.append(before)
+            result.jobs.append(Job(found, found.name, before.id, table.claim(found.path)))
         else:
             id_ = file_id(found.path, found.name, lambda id_: id_ in promised or is_id_taken(catalog, id_))
             promised.add(id_)

@@ -102,6 +102,8 @@ class Update:
                 recorder = Recorder(writer, presence, self._report, found.displaced)
                 for other in found.others:
                     recorder.note_other(other)
+                for row in found.superseded:
+                    writer.catalog.delete(row)
                 if found.jobs:
                     self._read(found.jobs, writer, recorder)
             except _InterruptedError:

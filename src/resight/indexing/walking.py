@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from resight.errors import InputError, UsageError
 from resight.example import StrPath
-from resight.store.layout import CATALOG
+from resight.store.layout import CATALOG, expanded
 
 # Bins, snapshots and caches of thumbnails. They hold real pictures, but not the collection's.
 _LITTER_FOLDER = re.compile(
@@ -63,7 +63,8 @@ class _Folder(NamedTuple):
 def resolve_roots(paths: Iterable[StrPath], index: Path) -> list[Path]:
     """The paths as the catalog spells them. One that lies in another comes after it."""
     roots = []
-    for path in map(os.path.expanduser, paths):
+    for given in paths:
+        path = given and expanded(given)
         try:
             is_folder = stat.S_ISDIR(os.stat(path).st_mode)  # noqa: PTH116, since Path("") is the current folder
             if is_folder:

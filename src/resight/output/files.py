@@ -14,24 +14,23 @@ from resight.arrays import Bytes
 from resight.errors import ResightError, UsageError
 from resight.example import Example
 from resight.media.files import cause
-from resight.media.packets import MAGIC
+from resight.media.packets import MAGIC, SUFFIX
 
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg")
 # In every picture, plot and video that we write.
 SIGNATURE = "Drawn by Resight"
-# What shows, near the start or the end of a file, that it is an earlier result and may be replaced.
-_EARLIER_RESULT = re.compile(
-    b"|".join(
-        [
-            SIGNATURE.encode(),
-            rb"\A\xef\xbb\xbf(name,time,|label,from,|topic,appearances,)",  # spreadsheets
-            rb'"name": "Found"',  # edit lists
-            rb"\APK\x03\x04.{26}(version|method)\.npy",  # vocabularies
-            rb"\A" + re.escape(MAGIC),
-        ]
-    ),
-    re.DOTALL,
-)
+# By its suffix, what shows near the start or the end of a file that it is an earlier result, and may be replaced.
+_EARLIER_RESULTS = {
+    **dict.fromkeys(PICTURE_SUFFIXES, rf"\A.{{,256}}{SIGNATURE}".encode()),
+    ".csv": rb"\A\xef\xbb\xbf(name,time,timecode,seconds|label,from,to,start|topic,appearances,photos),",
+    ".mp4": SIGNATURE.encode(),
+    ".otio": rb'"name": "Found"',
+    ".pdf": rf"/Creator \({SIGNATURE}".encode(),
+    ".svg": f"<dc:title>{SIGNATURE}".encode(),
+    SUFFIX: rb"\A" + re.escape(MAGIC),
+}
+# It may have any name.
+_VOCABULARY = rb"\APK\x03\x04.{26}(version|method)\.npy"
 _END_BYTES = 2**16
 
 
@@ -53,10 +52,11 @@ def check_destination(path: Path, suffixes: Collection[str] = (), examples: Iter
     ]
     if any(name.exists() and name.samefile(path) for name in inputs):
         raise UsageError(f"{path} is an example or a mask, and will not be overwritten: choose another name")
+    sign = _EARLIER_RESULTS.get(path.suffix.lower(), _VOCABULARY)
     with path.open("rb") as file:
         head = file.read(_END_BYTES)
         file.seek(max(path.stat().st_size - _END_BYTES, len(head)))
-        if head and not _EARLIER_RESULT.search(head + file.read()):
+        if head and not re.search(sign, head + file.read(), re.DOTALL):
             raise UsageError(f"{path} holds something that Resight did not write: choose another name, or delete it")
 
 

@@ -19,7 +19,7 @@ from resight.store.layout import added_folder
 from resight.store.snapshot import FileRecord, Snapshot
 from resight.text_files import read_text
 
-_DIGEST = re.compile(r"-[0-9a-f]+$")  # with which the server ends a name
+_DIGEST = re.compile(r"-[0-9a-f]{12}$")  # with which the server ends a name
 _SHAPE = "write a row for each file, as in shoes/1.jpg,Adidas"
 # The number of its line, and its filled cells by column.
 _Row = tuple[int, dict[int, str]]
@@ -28,7 +28,7 @@ _Row = tuple[int, dict[int, str]]
 class Labels:
     def __init__(self, snapshot: Snapshot, table: StrPath | None = None) -> None:
         self._listed = None if table is None else _read_table(Path(table), _indexed_files(snapshot).values())
-        self._added = f"{added_folder(snapshot.folder)}{os.sep}"
+        self._added = f"{added_folder(snapshot.folder).resolve()}{os.sep}"
 
     def of(self, file: FileRecord | Hit) -> str | None:
         """None for a file that the table leaves out, unless the server added it: that one got its label then.

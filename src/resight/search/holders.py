@@ -14,6 +14,7 @@ from resight.search.overlap import share_within
 MIN_SHARE = 0.55
 # These three bound the work for one file, however many others are like it.
 _SAMPLES, _NEIGHBOURS, _CANDIDATES = 12, 4, 10
+_MIN_TRACKS = 30
 _PASSAGE_BITS = 63 - PHRASE_BITS
 _BATCH = 256
 # By a file's content and another's, the share of the first that lies in the second.
@@ -73,14 +74,24 @@ class _Sketches:
         """Those on screen at even moments, with their shares of the time. A still lasts long and has few passages."""
         if len(passages) == 1:
             return [(passages.item(), 1.0)]
-        starts = np.array([self._snapshot.times(passage)[0] for passage in passages.tolist()])
-        passages, starts = passages[np.argsort(starts)], np.sort(starts)
-        shots, firsts = np.unique(self._snapshot.shot[passages], return_index=True)
-        spans = list(self._snapshot.shot_spans([(content, shot) for shot in shots.tolist()]).values())
-        starts[firsts] = [span.start for span in spans]
-        moments = np.linspace(spans[0].start, spans[-1].end, 2 * _SAMPLES + 1)[1::2]
-        shown = Counter(passages[np.searchsorted(starts, moments, "right") - 1].tolist())
+        ends = np.cumsum(self._seconds(content, passages))
+        moments = np.linspace(0, ends[-1], 2 * _SAMPLES + 1)[1::2]
+        shown = Counter(passages[np.searchsorted(ends, moments)].tolist())
         return [(passage, count / _SAMPLES) for passage, count in shown.items()]
+
+    def _seconds(self, content: int, passages: Array) -> Array:
+        """For how long each is on screen. One that has nothing to match, such as colour bars, counts for nothing."""
+        snapshot, seconds = self._snapshot, np.zeros(len(passages))
+        starts, shots = np.array([snapshot.times(own)[0] for own in passages.tolist()]), snapshot.shot[passages]
+        spans, order = (
+            snapshot.shot_spans([(content, shot) for shot in set(shots.tolist())]),
+            np.lexsort((starts, shots)),
+        )
+        for own in np.split(order, np.flatnonzero(np.diff(shots[order])) + 1):
+            span = spans[content, shots.item(own[0])]
+            seconds[own] = np.diff([span.start, *starts[own[1:]], span.end]).clip(min=0)
+        located = map(snapshot.locate, passages.tolist())
+        return seconds * [len(segment.rows("geometry", number)) >= _MIN_TRACKS for segment, number in located]
 
     def _entries(self, number: int) -> Array:
         return np.asarray(sketch(self._stored(self._passages[number])) << _PASSAGE_BITS | number)

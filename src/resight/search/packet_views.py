@@ -5,6 +5,7 @@ there on a packet is scanned and verified like any picture.
 """
 
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -89,6 +90,11 @@ def _best_first(view: View) -> Array:
 
 def _fingerprint(matcher: DefaultMatcher) -> bytes:
     """Of all that gives words and signatures their meaning."""
-    own = matcher.snapshot.vocabulary_bytes
-    file = default_bytes() if are_same(own, default_bytes()) else own
-    return xxh3_64_digest(file, seed=matcher.snapshot.settings.features_version)
+    return _digest(matcher.snapshot.vocabulary_bytes, matcher.snapshot.settings.features_version)
+
+
+@lru_cache(1)
+def _digest(vocabulary: bytes, features_version: int) -> bytes:
+    """Up to release 0.2.0, an index got the default as its Python packed it."""
+    file = default_bytes() if are_same(vocabulary, default_bytes()) else vocabulary
+    return xxh3_64_digest(file, seed=features_version)

@@ -82,21 +82,24 @@ class _Seed(NamedTuple):
 class Verification:
     def __init__(self, view: View, stored: Stored) -> None:
         self._view, self._stored = view, stored
+        # Without those of a decoy, once the object has been found behind it.
+        self._places = stored.places
         matches = word_matches(view.query, stored)
         weights = match_weights(view.query, stored, matches, _SEED_FLOOR)
         self.matches, self.weights = matches[weights > 0], weights[weights > 0]
 
     def best(self) -> Placement | None:
         """The best supported placement in any frame, verified or not."""
-        best = self._best_in(self._stored.places)
+        best = self._best_in(self._places)
         if best and not best.verified and len(best.inliers.weights) >= _DECOY_INLIERS:
-            second = self._best_in(self._unexplained_by(best))
-            best = second if second and second.log_odds > best.log_odds else best
+            second = self._best_in(places := self._unexplained_by(best))
+            if second and second.log_odds > best.log_odds:
+                best, self._places = second, places
         return best and self._plain_if_possible(best)
 
     def others(self, first: Placement) -> Iterator[Placement]:
         """The further verified placements in the same frame."""
-        places, found = self._stored.places[first.frame].copy(), [first]
+        places, found = self._places[first.frame].copy(), [first]
         while len(found) < MAX_INSTANCES:
             places[found[-1].covers(places)] = -1
             seed = self._seed(first.frame, places)
@@ -118,7 +121,7 @@ class Verification:
 
     def _unexplained_by(self, placement: Placement) -> Floats:
         """The tracks' places, without those that have a match which fits the placement."""
-        places = self._stored.places.copy()
+        places = self._places.copy()
         pairs = make_pairs(self._view.layout.regions, self._stored.shapes, places[placement.frame], self.matches)
         places[:, self.matches[agreements(placement.homography, pairs, _REACH) > 0, 1]] = -1
         return places
@@ -172,7 +175,7 @@ class Verification:
         """A symmetric thing also matches its mirror image, and sometimes a little better, without being mirrored."""
         if not (placement.verified and placement.mirrored):
             return placement
-        places = self._stored.places[placement.frame]
+        places = self._places[placement.frame]
         seed = self._seed(placement.frame, places, _PLAIN_ONLY)
         plain = seed and self._grow(seed, places)
         if plain and plain.overlaps(placement) and plain.log_odds > max(placement.log_odds - _NEARLY_AS_GOOD, 0):

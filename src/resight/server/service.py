@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import Annotated, TypeVar
 from fastapi import Depends, HTTPException, Request
 
 from resight.cores import core_count
+from resight.errors import InputError
 from resight.example import Example
 from resight.index import Index
 from resight.recognition.labels import Labels
@@ -69,8 +71,9 @@ class Service:
     def require_unlisted(self, file: IndexedFile) -> None:
         """A table of labels that names a file which is not in the index would stop all recognition."""
         table = self.settings.labels
-        if table and Labels(self.index.searcher().snapshot, table).lists(file.path):
-            raise HTTPException(409, f"{table.name} lists {file.name}; take its row out first")
+        with suppress(InputError):  # That one has stopped it already.
+            if table and Labels(self.index.searcher().snapshot, table).lists(file.path):
+                raise HTTPException(409, f"{table.name} lists {file.name}; take its row out first")
 
     def examples(self, form: ExamplesForm, scratch: Scratch) -> list[Example]:
         """An upload is one picture: of an animation or of several pages, the first."""

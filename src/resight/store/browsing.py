@@ -52,11 +52,10 @@ def list_files(folder: Path, limit: int, after: str | None, kind: Kind | None, n
 
 
 def file_by_id(folder: Path, id_: str) -> IndexedFile:
-    """By its own id, or by one that it gives to a shot."""
     with reading(folder) as catalog:
-        for file in _files(catalog, "id = ?", id_.partition("#")[0]):
+        for file in _files(catalog, "id = ?", id_):
             return file
-    raise UnknownFileError(f"the index has no file with the id '{id_}'; it may have been removed")
+    raise UnknownFileError(f"the index has no file with the id '{id_}'; it may have been removed, or be a shot's")
 
 
 def files_at(folder: Path, paths: Iterable[Path]) -> list[IndexedFile]:

@@ -11,12 +11,10 @@ from resight.errors import StoreError
 from resight.store.catalog import Catalog, reading
 from resight.store.creation import read_vocabulary
 from resight.store.layout import DamageError, damaged, segment_path
-from resight.store.rows import Commit, ContentRow, FileRow, Property, SegmentRow, Settings, Status
+from resight.store.rows import LOST, Commit, ContentRow, FileRow, Property, SegmentRow, Settings, Status
 from resight.store.segment import Segment
 from resight.store.segment_file import read_contents, read_segment
 from resight.store.writer import Writer
-
-_LOST = "its part of the index was damaged; index its folder again"
 
 
 def find_faults(folder: Path) -> list[str]:
@@ -51,7 +49,7 @@ def drop_damaged_segments(writer: Writer) -> int:
     lost = [content for content in catalog.rows(ContentRow) if passages[content.id] != content.passages]
     files = [row for content in lost for row in catalog.rows(FileRow, "content = ?", content.id)]
     for file in files:
-        catalog.put(file._replace(status=Status.UNAVAILABLE, content=None, problem=_LOST))
+        catalog.put(file._replace(status=Status.UNAVAILABLE, content=None, problem=LOST))
     writer.forget_unused_contents()
     return len(files)
 

@@ -9,6 +9,7 @@ from resight.errors import InputError
 from resight.example import StrPath
 from resight.store.catalog import Catalog
 from resight.store.ids import file_id, is_id_taken
+from resight.store.layout import expanded
 from resight.store.rows import FileRow, Status
 from resight.store.scope import spellings
 
@@ -24,7 +25,7 @@ def remove_files(catalog: Catalog, paths: Iterable[StrPath]) -> int:
 def repoint_files(catalog: Catalog, old: StrPath, new: StrPath) -> int:
     """Returns the number of media files that have a new path."""
     source, rows = _locate(catalog, old)
-    target = Path(os.path.realpath(new))
+    target = Path(os.path.realpath(expanded(new)))
     media = (row for row in rows if row.status != Status.OTHER)
     if not any(_is_at(target / Path(row.path).relative_to(source), row) for row in media):
         raise InputError(f"none of the files of {old} is in {new}; name the folder that they were moved to")
@@ -73,7 +74,7 @@ def _follow(folder: Path, source: Path, target: Path, path: Path) -> Path:
 
 def _locate(catalog: Catalog, path: StrPath) -> tuple[Path, list[FileRow]]:
     # An empty path is an unset variable of a script, not the current folder.
-    for spelling in spellings(path) if os.fspath(path) else []:
+    for spelling in spellings(expanded(path)) if os.fspath(path) else []:
         if rows := catalog.files_under(spelling, os.sep):
             return Path(spelling), rows
     raise InputError(f"the index has no file at or beneath '{path}'; give a path on disk, as `resight info` lists them")

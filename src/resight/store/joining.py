@@ -5,10 +5,11 @@ from functools import partial
 from pathlib import Path
 
 from resight.errors import StoreError, UsageError
+from resight.example import StrPath
 from resight.store.catalog import Catalog, decode
 from resight.store.creation import create_index
 from resight.store.ids import file_id, is_id_taken
-from resight.store.layout import is_index
+from resight.store.layout import expanded, is_index
 from resight.store.rows import ContentRow, FileRow, Property
 from resight.store.segment_file import Entry, entries_of
 from resight.store.snapshot import Snapshot
@@ -16,7 +17,8 @@ from resight.store.writer import Writer
 from resight.vocabulary.files import are_same
 
 
-def other_snapshot(folder: Path, *, pinned: bool = True) -> Snapshot:
+def other_snapshot(path: StrPath, *, pinned: bool = True) -> Snapshot:
+    folder = expanded(path).absolute()
     if not is_index(folder):
         raise StoreError(f"there is no index at {folder} to take files from; check the path")
     return Snapshot.latest(folder, pinned=pinned)

@@ -24,6 +24,11 @@ class DamageError(StoreError):
     """A file of the index is not what was written."""
 
 
+def expanded(path: str | os.PathLike[str]) -> Path:
+    """With the home folder for a `~` that no shell has replaced. A name such as ~backup stays, user or not."""
+    return Path(path).expanduser() if re.split(r"[/\\]", os.fspath(path))[0] == "~" else Path(path)
+
+
 def segment_path(folder: Path, number: int) -> Path:
     return folder / f"{number:06}.segment"
 

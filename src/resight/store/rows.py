@@ -4,6 +4,9 @@ import os
 from enum import StrEnum
 from typing import NamedTuple
 
+# The problem of a file that a repair has dropped.
+LOST = "its part of the index was damaged; index its folder again"
+
 
 class Status(StrEnum):
     # Its content is in the index, or all of it that could be read.
