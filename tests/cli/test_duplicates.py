@@ -8,6 +8,7 @@ import pytest
 from media.made_media import write_video
 from PIL import Image, ImageOps
 from search.test_finding import lettered, page, shipped, with_station_logo
+from store.archive import draw
 
 from resight import Index
 from resight.search import holders
@@ -114,3 +115,44 @@ def test_neither_a_plain_leader_nor_a_gap_between_given_shots_counts(tmp_path):
     with Index.open(tmp_path / "index", create=True) as index:
         index.add(*tmp_path.glob("*.mp4"), shots=shots)
         assert [{file.name for file in group} for group in index.duplicates()] == [{"a.mp4", "b.mp4"}]
+
+
+def groups_in(folder):
+    with Index.open(folder / "index", create=True) as index:
+        index.add(*(path for path in folder.iterdir() if path != index.path))
+        return [[(file.name, file.relation) for file in group] for group in index.duplicates()]
+
+
+def test_a_link_is_no_copy_and_a_missing_file_is_not_the_one_to_keep(command, tmp_path):
+    shipped("astronaut", (200, 200)).save(tmp_path / "only.png")
+    (tmp_path / "link.png").symlink_to("only.png")
+    assert groups_in(tmp_path) == []
+    shutil.copy(tmp_path / "only.png", tmp_path / "spare.png")
+    shipped("astronaut", (300, 300)).save(tmp_path / "large.png")
+    assert groups_in(tmp_path) == [[("large.png", "first"), ("only.png", "near"), ("spare.png", "exact")]]
+    for name in ("large.png", "only.png"):
+        (tmp_path / name).unlink()
+    (group,) = json.loads(command("duplicates", "--index", "index", "--json").out)["groups"]
+    assert [(file["name"], file["available"]) for file in group] == [
+        ("spare.png", True),
+        ("only.png", False),
+        ("large.png", False),
+    ]
+    assert command("duplicates", "--index", "index").out.count("missing or changed") == 2
+
+
+def test_photos_in_one_frame_are_no_copies(tmp_path):
+    for name in ("chelsea", "coffee"):
+        framed = shipped("gravel")
+        framed.paste(shipped(name, (440, 320)), (100, 80))
+        framed.save(tmp_path / f"{name}.png")
+    assert groups_in(tmp_path) == []
+
+
+def test_every_page_counts_and_the_longer_file_comes_first(tmp_path):
+    pages = [draw(seed).resize((200, 150)) for seed in range(36)]
+    files = {"a": pages[:24], "b": [pages[24 + at // 2] if at % 2 == 0 else pages[at] for at in range(24)]}
+    files["larger but shorter"] = [page.resize((240, 180)) for page in pages[:20]]
+    for name, (first, *rest) in files.items():
+        first.save(tmp_path / f"{name}.tif", save_all=True, append_images=rest)
+    assert groups_in(tmp_path) == [[("a.tif", "first"), ("larger but shorter.tif", "near")]]

@@ -50,6 +50,7 @@ def test_a_label_with_many_pictures_does_not_outvote_a_better_match(make_hit):
     assert elect([results(("exact", 0.99999), *[("edition", 0.99)] * 99)], [1]).label == "exact"
     assert elect([results(*[("chance", 0.4)] * 100)], [1]).label is None
     assert elect([results(("one", 0.9), ("agreed", 0.88), ("agreed", 0.88))], [1]).label == "agreed"
+    assert elect([results(("cherry", 0.992), ("lemon", 0.99), ("plain", 0.99))], [1]).label is None
 
 
 @pytest.mark.parametrize("table", [None, "cat/front.png,cat\ncup/front.png,cup"])

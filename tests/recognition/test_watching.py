@@ -11,7 +11,8 @@ from time import sleep
 import av
 import numpy as np
 import pytest
-from staging import FRAMES, HEIGHT, RATE, SCRIPT, SIDE, WIDTH, quad_at, spans, staged_frames, write_video
+from PIL import Image
+from staging import FRAMES, HEIGHT, RATE, SCRIPT, SIDE, WIDTH, card, picture, quad_at, spans, staged_frames, write_video
 
 from resight import Index
 from resight.media.camera import Camera
@@ -129,3 +130,18 @@ def test_ctrl_c_ends_a_watch_with_its_report(catalogue, tmp_path):
     assert watched["screen_times"] == {"cat": watched["seconds"]}
     with av.open(tmp_path / "out.mp4") as annotated:
         assert annotated.streams.video[0].frames == watched["frames"]
+
+
+def test_a_look_alike_that_takes_an_objects_place_at_a_cut_gets_its_own_time(tmp_path):
+    packs = {name: card("astronaut", 200) for name in ("brick", "text")}
+    frames = []
+    for (name, pack), scene in zip(packs.items(), ("camera", "coffee"), strict=True):
+        pack[150:] = picture(name, (200, 50))
+        Image.fromarray(pack).save(tmp_path / f"{name}.png")
+        frame = picture(scene, (WIDTH, HEIGHT))
+        frame[60:260, 140:340] = pack
+        frames += [frame] * RATE
+    with Index.open(tmp_path / "index", create=True) as index:
+        index.add(*tmp_path.glob("*.png"))
+        watched = Watcher(index).watch(write_video(tmp_path / "packs.mp4", frames))
+    assert watched.screen_times == pytest.approx({"brick": 1, "text": 1}, abs=0.11)

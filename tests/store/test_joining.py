@@ -38,11 +38,15 @@ def test_indexes_built_apart_merge_into_the_index_of_all(command, index, vocabul
     assert merged.merge(tmp_path / "2.index", merged.path) == 0 and merged.add(second).unchanged == 3
 
 
+@pytest.mark.parametrize("is_restored", [False, True])
 @pytest.mark.parametrize("order", [("old", "new"), ("new", "old")])
-def test_the_later_version_of_a_file_stays(order, index, vocabulary, tmp_path, decoded):
+def test_the_version_on_disk_stays_or_else_the_later(order, is_restored, index, vocabulary, tmp_path, decoded):
     os.utime(photo(tmp_path / "a.png", 0, 10), (1000, 1000))
     built(tmp_path / "old", vocabulary, tmp_path / "a.png")
-    new = built(tmp_path / "new", vocabulary, photo(tmp_path / "a.png", 1, 10))
+    os.utime(photo(tmp_path / "a.png", 1, 10), (500, 500) if is_restored else None)
+    new = built(tmp_path / "new", vocabulary, tmp_path / "a.png")
+    if not is_restored:
+        (tmp_path / "a.png").unlink()
     index.merge(*(tmp_path / name for name in order))
     assert (holdings(index.path), index.check()) == (holdings(new.path), [])
 

@@ -76,8 +76,8 @@ def resolve_roots(paths: Iterable[StrPath], index: Path) -> list[Path]:
             raise UsageError(f"{path} is the index's own folder, or lies in it; name another folder with --index")
         roots.append(root)
     roots = list(dict.fromkeys(roots))
-    given = set(roots)
-    return sorted(roots, key=lambda root: sum(parent in given for parent in root.parents))
+    named = set(roots)
+    return sorted(roots, key=lambda root: sum(parent in named for parent in root.parents))
 
 
 def walk(roots: list[Path], index: Path) -> Iterator[Found]:
@@ -145,6 +145,15 @@ def look_at(path: str, name: str, volume: str) -> Iterator[Found]:
     else:
         if stat.S_ISREG(status.st_mode):
             yield Found(path, name, volume, Stamp.of(status))
+
+
+def without_links(paths: Iterable[Path]) -> set[Path]:
+    """One path for each file. A symbolic link is no second copy of what it leads to."""
+    by_target: dict[str, Path] = {}
+    for path in sorted(paths):
+        if (target := os.path.realpath(path)) not in by_target or target == str(path):
+            by_target[target] = path
+    return set(by_target.values())
 
 
 def _is_folder(entry: os.DirEntry[str]) -> bool:

@@ -65,6 +65,7 @@ def duplicates_table(groups: Sequence[Sequence["Duplicate"]]) -> str:
             "#": list(numbers.values()),
             "Is": ["" if file.of is None else f"{words[file.relation]} {numbers[file.of]}" for file in files],
             "Share": ["" if file.share is None else f"{file.share:.0%}" for file in files],
+            "Notes": ["" if file.available else "missing or changed" for file in files],
             "File": [str(_short_path(file.path)) for file in files],
         }
     )

@@ -14,7 +14,7 @@ try:
 except ModuleNotFoundError as error:
     raise ResightError("an edit list needs OpenTimelineIO: run `pip install opentimelineio`") from error
 
-_RATE_IF_UNKNOWN = 25.0
+_USUAL_RATE, _LEAST_RATE = 25.0, 8
 
 
 def edit_list(hits: Sequence[Hit], title: str) -> bytes:
@@ -28,7 +28,7 @@ def edit_list(hits: Sequence[Hit], title: str) -> bytes:
 
 
 def _clip(hit: Hit, start: float, best: float, end: float) -> Any:
-    rate = hit.frame_rate or _RATE_IF_UNKNOWN
+    rate = hit.frame_rate if hit.frame_rate and (hit.first_timecode or _is_steady(hit.frame_rate)) else _USUAL_RATE
     # Editors address a file's frames by its timecode.
     first = timecodes.parse(hit.first_timecode, rate)
     offset = 0 if first is None else first.frame_number
@@ -44,3 +44,8 @@ def _clip(hit: Hit, start: float, best: float, end: float) -> Any:
         source_range=frames(start, end),
         markers=[otio.schema.Marker(name=f"Found, {percent(hit.confidence)}", marked_range=frames(best, best))],
     )
+
+
+def _is_steady(rate: float) -> bool:
+    """A video of variable rate states its average, whose frames would be too coarse to place a marker."""
+    return rate >= _LEAST_RATE and any(abs(own - round(own)) < 0.005 for own in (rate, 1.001 * rate))

@@ -18,6 +18,7 @@ from resight.evaluation.topics import Topic, read_topics
 from resight.example import StrPath
 from resight.hit import Hit
 from resight.index import Index
+from resight.indexing.walking import without_links
 from resight.media.frames import Converter
 from resight.media.playback import play, rewind
 from resight.options import Grouping, Scope
@@ -105,7 +106,8 @@ def _report_topic(index: Index, matcher: DefaultMatcher, topic: Topic, scope: Sc
     has_video = any(hit.time is not None for hit in hits)
     views = usable_views(examples, [matcher.view(read_region(own)) for own in examples]) if has_video else {}
     appearances, problems = [], []
-    for file in sorted(index.files_of(hits), key=lambda file: file.path):
+    real = without_links(by_path)
+    for file in sorted(index.files_of([hit for hit in hits if hit.path in real]), key=lambda file: file.path):
         if file.duration is None:
             appearances.append(_in_photo(label, file, by_path[file.path][0]))
             continue

@@ -101,7 +101,10 @@ class Watcher:
             fading = [tracker.outline for tracker in trackers if tracker.is_fading]
             if (focus := schedule(moment, [*fading, *near_misses])) is not None:
                 moment.was_asked, near_misses = True, []
-                for sighting in self._catalogue.find(moment.picture, focus):
+                sightings = self._catalogue.find(moment.picture, focus)
+                # A tracker also follows a look-alike that takes its object's place, so only the present odds count.
+                moment.outlines = [own for own in moment.outlines if not any(_renews(seen, own) for seen in sightings)]
+                for sighting in sightings:
                     is_new = all(tracker.outline.label != sighting.label for tracker in trackers)
                     if not sighting.verified:
                         near_misses += [] if moment.shows(sighting) else [sighting]
@@ -114,6 +117,10 @@ class Watcher:
         yield from recent
 
 
+def _renews(sighting: Sighting, outline: Outline) -> bool:
+    return sighting.verified and sighting.label == outline.label and sighting.overlaps(outline)
+
+
 def _adopt(sighting: Sighting, moment: Moment, trackers: list[Tracker], recent: deque[Moment]) -> bool:
     """Track it from here on and back, unless a surer object is in its place."""
     rivals = [outline for outline in moment.outlines if outline.overlaps(sighting)]
@@ -122,9 +129,9 @@ def _adopt(sighting: Sighting, moment: Moment, trackers: list[Tracker], recent: 
     trackers[:] = [*(own for own in trackers if not own.outline.overlaps(sighting)), Tracker(sighting, moment)]
     moment.put(sighting)
     for earlier, outline in trace(sighting, moment, reversed(recent)):
-        if any(own.label == outline.label and own.overlaps(outline) for own in earlier.outlines):
+        if earlier.shows(outline):
             break
-        earlier.put(outline)
+        earlier.outlines.append(outline)
     return True
 
 

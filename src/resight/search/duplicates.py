@@ -6,24 +6,24 @@ no more, so a logo's own file does not tie together the pictures that bear it.
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from resight.options import Scope
+from resight.indexing.walking import look_at, without_links
 from resight.search.default_matcher import require_default
 from resight.search.holders import Shares, find_holders
 from resight.search.matcher import Matcher
-from resight.store.snapshot import FileRecord
+from resight.store.rows import ContentRow, FileRow
 
 Relation = Literal["first", "exact", "near", "part"]
 # A content, and how it is related to which other.
 Link = tuple[int, Relation, int | None]
-_LISTED_AT_ONCE = 10_000
 
 
 @dataclass(frozen=True)
@@ -38,20 +38,28 @@ class Duplicate:
     of: str | None = None
     # How much of this file was found in that one.
     share: float | None = None
+    # It is at its path, with the size and date that were indexed. If not, it is no reason to delete another.
+    available: bool = True
 
 
 def find_duplicates(matcher: Matcher[Any], progress: Callable[[float], None] | None = None) -> list[list[Duplicate]]:
     """The largest group first. `progress` is told the share of the work that is done."""
     matcher = require_default(matcher, "finding copies")
-    snapshot, live = matcher.snapshot, matcher.snapshot.live
-    contents = np.unique(snapshot.content[live]).tolist()
+    snapshot = matcher.snapshot
+    contents = np.unique(snapshot.content[snapshot.live]).tolist()
     shares = find_holders(matcher, contents, progress or (lambda _: None))
-    files: dict[int, list[FileRecord]] = {}
-    for start in range(0, len(contents), _LISTED_AT_ONCE):
-        files |= snapshot.files(contents[start : start + _LISTED_AT_ONCE], Scope())
-    pixels = np.bincount(snapshot.content[live], snapshot.sizes[live].prod(axis=1))
-    contents.sort(key=lambda content: (-pixels[content], files[content][0].path))
-    groups = [list(_members(links, files, shares)) for links in link_up(contents, shares)]
+    with snapshot.catalog() as catalog:
+        twins = catalog.numbers("SELECT content AS number FROM files GROUP BY content HAVING count(*) > 1").tolist()
+        grouped = {*twins, *chain.from_iterable(shares)}
+        rows = {own: catalog.rows(FileRow, "content = ? ORDER BY path", own) for own in grouped}
+        facts = {own: cast(ContentRow, catalog.get(ContentRow, own)) for own in grouped}
+    files = {content: _files(own) for content, own in rows.items()}
+
+    def preference(content: int) -> tuple[object, ...]:
+        own, best = facts[content], files[content][0]
+        return not best.available, -round(own.duration), -own.width * own.height, -rows[content][0].size, best.path
+
+    groups = [list(_members(links, files, shares)) for links in link_up(sorted(grouped, key=preference), shares)]
     return sorted((group for group in groups if len(group) > 1), key=lambda group: (-len(group), group[0].path))
 
 
@@ -84,9 +92,25 @@ def link_up(contents: list[int], shares: Shares) -> Iterator[list[Link]]:
             yield links
 
 
-def _members(links: list[Link], files: dict[int, list[FileRecord]], shares: Shares) -> Iterator[Duplicate]:
+def _files(rows: list[FileRow]) -> list[Duplicate]:
+    """Those that have the same bytes, the available ones first."""
+    real = without_links(Path(row.path) for row in rows)
+    files = [
+        Duplicate(path, row.name, row.id, "exact", available=_is_available(row))
+        for row in rows
+        if (path := Path(row.path)) in real
+    ]
+    return sorted(files, key=lambda file: not file.available)
+
+
+def _is_available(row: FileRow) -> bool:
+    stamps = (found.stamp for found in look_at(row.path, row.name, row.volume))
+    return any((stamp.size, stamp.modified) == (row.size, row.modified) for stamp in stamps)
+
+
+def _members(links: list[Link], files: dict[int, list[Duplicate]], shares: Shares) -> Iterator[Duplicate]:
     for content, relation, holder in links:
         own, *twins = files[content]
-        of = () if holder is None else (files[holder][0].id, round(shares[content, holder], 2))
-        yield Duplicate(own.path, own.name, own.id, relation, *of)
-        yield from (Duplicate(twin.path, twin.name, twin.id, "exact", own.id, 1.0) for twin in twins)
+        of, share = (None, None) if holder is None else (files[holder][0].id, round(shares[content, holder], 2))
+        yield replace(own, relation=relation, of=of, share=share)
+        yield from (replace(twin, of=own.id, share=1.0) for twin in twins)

@@ -2,6 +2,8 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable
+from functools import lru_cache
+from itertools import islice
 
 import numpy as np
 
@@ -12,8 +14,8 @@ from resight.search.default_matcher import DefaultMatcher
 from resight.search.overlap import share_within
 
 MIN_SHARE = 0.55
-# These three bound the work for one file, however many others are like it.
-_SAMPLES, _NEIGHBOURS, _CANDIDATES = 12, 4, 10
+# These bound the work for one passage, however many others are like it.
+_NEIGHBOURS, _CANDIDATES = 4, 10
 _MIN_TRACKS = 30
 _PASSAGE_BITS = 63 - PHRASE_BITS
 _BATCH = 256
@@ -49,35 +51,39 @@ class _Sketches:
         self._table.sort()
 
     def holders(self, content: int) -> Shares:
-        """The files that enough of this one lies in."""
+        """The files that enough of this one lies in. Each passage of a video counts by its time on screen."""
         first, end = np.searchsorted(self._contents, [content, content + 1]).tolist()
-        passages, weights = zip(*self._sample(content, self._passages[first:end]), strict=True)
-        sample = list(map(self._stored, passages))
-        # For each other file and each sampled passage, the phrases that it shares with each of that file's.
-        collisions: dict[int, dict[int, Counter[int]]] = defaultdict(lambda: defaultdict(Counter))
-        for at, stored in enumerate(sample):
-            numbers = self._sharing(sketch(stored), first, end)
+        passages = self._passages[first:end]
+        seconds = self._seconds(content, passages) if len(passages) > 1 else np.ones(1)
+        weights = {
+            passage: own for passage, own in zip(passages.tolist(), seconds / (seconds.sum() or 1), strict=True) if own
+        }
+        stored = lru_cache(1)(self._stored)
+        # For each other file: the phrases that it shares, and for each passage the one there that has most of them.
+        collisions: Counter[int] = Counter()
+        partners: dict[int, dict[int, int]] = defaultdict(dict)
+        for passage in weights:
+            numbers = self._sharing(sketch(stored(passage)), first, end)
             # A photo can be part of a video, but not the reverse.
-            for number in numbers[self._is_video[numbers] >= self._is_video[first]].tolist():
-                collisions[int(self._contents[number])][at][number] += 1
-        worthwhile = [other for other, own in collisions.items() if sum(weights[at] for at in own) >= MIN_SHARE]
-        worthwhile.sort(key=lambda other: -sum(map(Counter.total, collisions[other].values())))
-        shares = {}
-        for other in worthwhile[:_CANDIDATES]:
-            partners = {at: self._passages[own.most_common(1)[0][0]] for at, own in collisions[other].items()}
-            share = sum(weights[at] * share_within(sample[at], self._stored(own)) for at, own in partners.items())
-            if share >= MIN_SHARE:
-                shares[content, other] = share
-        return shares
-
-    def _sample(self, content: int, passages: Array) -> list[tuple[int, float]]:
-        """Those on screen at even moments, with their shares of the time. A still lasts long and has few passages."""
-        if len(passages) == 1:
-            return [(passages.item(), 1.0)]
-        ends = np.cumsum(self._seconds(content, passages))
-        moments = np.linspace(0, ends[-1], 2 * _SAMPLES + 1)[1::2]
-        shown = Counter(passages[np.searchsorted(ends, moments)].tolist())
-        return [(passage, count / _SAMPLES) for passage, count in shown.items()]
+            for number, count in Counter(
+                numbers[self._is_video[numbers] >= self._is_video[first]].tolist()
+            ).most_common():
+                other = self._contents.item(number)
+                collisions[other] += count
+                partners[other].setdefault(passage, self._passages.item(number))
+        worthwhile = (
+            other
+            for other, _ in collisions.most_common()
+            if sum(map(weights.__getitem__, partners[other])) >= MIN_SHARE
+        )
+        shares = dict.fromkeys(islice(worthwhile, _CANDIDATES), 0.0)
+        unseen = 1.0
+        for passage, weight in weights.items():
+            for other, share in shares.items():
+                if passage in partners[other] and share + unseen >= MIN_SHARE:
+                    shares[other] += weight * share_within(stored(passage), self._stored(partners[other][passage]))
+            unseen -= weight
+        return {(content, other): float(share) for other, share in shares.items() if share >= MIN_SHARE}
 
     def _seconds(self, content: int, passages: Array) -> Array:
         """For how long each is on screen. One that has nothing to match, such as colour bars, counts for nothing."""

@@ -2,7 +2,8 @@
 
 A copy is an affine image of its source, to within a pixel or two, which a photo from another standpoint is not. It
 matches all over, which a shared logo or caption does not. And its coarse features match too, whereas those of two
-pictures under one watermark see what lies between the letters.
+pictures under one watermark see what lies between the letters. Last, its middle matches about as well as its best
+parts, whereas two forms, screenshots or framed photos agree very well around what they hold, and not in it.
 """
 
 from statistics import median
@@ -10,7 +11,7 @@ from statistics import median
 import cv2
 import numpy as np
 
-from resight.arrays import Array, Bools, Floats, Ints
+from resight.arrays import Array, Bools, Doubles, Floats, Ints
 from resight.intrinsics import signature_distance
 from resight.kernels import kernel
 from resight.scoring.matching import Stored
@@ -25,6 +26,9 @@ _MAX_STRETCH = 2.0
 _GRID = 5
 _COARSE = 0.2  # the share of the features that count as coarse
 _DENSITY = 0.12  # the share of a cell's features that must match for all of it to count
+# For the middle: a finer grid, the share of the matched features' own density that a cell needs, and what must pass.
+_FINE_GRID, _RELATIVE_DENSITY, _MIN_MIDDLE = 7, 0.3, 0.5
+_MIDDLE = np.exp(-2 * np.add.outer(*[np.linspace(-1, 1, 2 * _FINE_GRID + 1)[1::2] ** 2] * 2)).ravel()
 
 
 def share_within(part: Stored, whole: Stored) -> float:
@@ -47,6 +51,8 @@ def share_within(part: Stored, whole: Stored) -> float:
         had_a_chance, is_matched = (here[:, 0] >= 0) & (areas * zoom**2 >= finest), np.zeros(len(areas), bool)
         is_matched[tracks[is_inlier]] = True
         had_a_chance |= is_matched
+        if _middle_covered(here, had_a_chance, is_matched) < _MIN_MIDDLE:
+            return 0.0
         is_coarse = had_a_chance & (areas >= _area_quantile(areas[had_a_chance], 1 - _COARSE))
         return float(np.sqrt(_covered(here, had_a_chance, is_matched) * _covered(here, is_coarse, is_matched)))
 
@@ -96,20 +102,37 @@ def _fit(here: Array, there: Array, tolerance: float) -> tuple[float, Bools] | N
     return (zoom, is_inlier) if is_inlier.sum() >= _MIN_INLIERS else None
 
 
-@kernel
 def _covered(places: Floats, counted: Bools, is_matched: Bools) -> float:
+    features, matched = _cell_counts(places, counted, is_matched, _GRID)
+    return _share_of_cells(features, matched, _DENSITY, 1.0)
+
+
+def _middle_covered(places: Floats, counted: Bools, is_matched: Bools) -> float:
+    features, matched = _cell_counts(places, counted, is_matched, _FINE_GRID)
+    density = matched @ (matched / np.maximum(features, 1)) / matched.sum()
+    return _share_of_cells(features, matched, _RELATIVE_DENSITY * density, _MIDDLE)
+
+
+def _share_of_cells(features: Doubles, matched: Doubles, density: float, importance: Doubles | float) -> float:
     """A cell counts by the root of its features, so that a busy logo does not outweigh a calm picture."""
-    width = height = 0.0
-    for track in range(len(places)):
-        width, height = max(width, places[track, 0] + 1e-6), max(height, places[track, 1] + 1e-6)
-    features, matched = np.zeros(_GRID**2), np.zeros(_GRID**2)
+    weights = importance * np.sqrt(features)
+    return float(weights @ np.minimum(matched / (density * features + 1e-6), 1) / weights.sum())
+
+
+@kernel
+def _cell_counts(places: Floats, counted: Bools, is_matched: Bools, side: int) -> tuple[Doubles, Doubles]:
+    """The counted features, and the matched among them, in each cell of a square grid over them."""
+    left = top = 1.0
+    right = bottom = 0.0
     for track in range(len(places)):
         if counted[track]:
-            cell = int(places[track, 0] / width * _GRID) + _GRID * int(places[track, 1] / height * _GRID)
+            left, right = min(left, places[track, 0]), max(right, places[track, 0] + 1e-6)
+            top, bottom = min(top, places[track, 1]), max(bottom, places[track, 1] + 1e-6)
+    features, matched = np.zeros(side * side), np.zeros(side * side)
+    for track in range(len(places)):
+        if counted[track]:
+            column = int(side * (places[track, 0] - left) / (right - left))
+            cell = column + side * int(side * (places[track, 1] - top) / (bottom - top))
             features[cell] += 1
             matched[cell] += is_matched[track]
-    covered = total = 0.0
-    for cell in range(len(features)):
-        covered += np.sqrt(features[cell]) * min(matched[cell] / (_DENSITY * features[cell] + 1e-6), 1)
-        total += np.sqrt(features[cell])
-    return covered / total
+    return features, matched

@@ -18,7 +18,7 @@ from resight.vocabulary.files import are_same
 
 
 def other_snapshot(path: StrPath, *, pinned: bool = True) -> Snapshot:
-    folder = expanded(path).absolute()
+    folder = expanded(path)
     if not is_index(folder):
         raise StoreError(f"there is no index at {folder} to take files from; check the path")
     return Snapshot.latest(folder, pinned=pinned)
@@ -57,7 +57,7 @@ def _require_alike(own: Snapshot, others: Sequence[Snapshot]) -> None:
 def join(writer: Writer, other: Snapshot) -> int:
     """Returns how many searchable files came over. They appear in one commit, and a repeat adds nothing.
 
-    Where both indexes have a path, the version that was changed later stays.
+    Where both indexes have a path, the version that is on disk stays, else the one that was changed later.
     """
     catalog = writer.catalog
     with other.catalog() as theirs:
@@ -98,7 +98,16 @@ def _copy_passages(writer: Writer, entries: list[Entry], numbers: dict[int, int]
 
 def _is_news(catalog: Catalog, row: FileRow) -> bool:
     own = catalog.get(FileRow, row.path)
-    return own is None or (row.modified, row.content is not None) > (own.modified, own.content is not None)
+    return own is None or _currency(row) > _currency(own)
+
+
+def _currency(row: FileRow) -> tuple[bool, int, bool]:
+    try:
+        status = Path(row.path).stat()
+        is_on_disk = (status.st_size, status.st_mtime_ns) == (row.size, row.modified)
+    except OSError:
+        is_on_disk = False
+    return is_on_disk, row.modified, row.content is not None
 
 
 def _free_id(catalog: Catalog, row: FileRow) -> str:
