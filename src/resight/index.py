@@ -229,7 +229,7 @@ class Index:
 
     def merge(self, *others: StrPath) -> int:
         """Add the files of indexes that have the same vocabulary and settings. Returns how many came over."""
-        sources = [other_snapshot(other) for other in others]
+        sources = [other_snapshot(expanded(other).absolute()) for other in others]
         with open_writer(self.path) as writer:
             require_compatible(writer, sources)
             return sum(join(writer, source) for source in sources)

@@ -109,12 +109,16 @@ def test_neither_a_plain_leader_nor_a_gap_between_given_shots_counts(tmp_path):
     ramp = np.broadcast_to(np.linspace(0, 255, 320, dtype=np.uint8)[:, None], camera.shape).copy()
     videos = {"a": [ramp] * 8 + [coins] * 2, "b": [ramp] * 7 + [coins] * 2}
     videos |= {"cat": [camera] + [cat] * 9, "cup": [camera] + [cup] * 9}
+    videos["podcast"] = [coins] * 2 + [ramp[:, ::-1].copy()] * 40
     for name, frames in videos.items():
         write_video(tmp_path / f"{name}.mp4", frames, rate=1)
     shots = {name: [(0, 1, f"{name}0"), (8, 10, f"{name}1")] for name in ("cat", "cup")}
     with Index.open(tmp_path / "index", create=True) as index:
         index.add(*tmp_path.glob("*.mp4"), shots=shots)
-        assert [{file.name for file in group} for group in index.duplicates()] == [{"a.mp4", "b.mp4"}]
+        (group,) = index.duplicates()
+    # The podcast holds all that the two show, and they hold little of it.
+    assert [file.relation for file in group] == ["first", "part", "near"]
+    assert (group[0].name, {file.name for file in group[1:]}) == ("podcast.mp4", {"a.mp4", "b.mp4"})
 
 
 def groups_in(folder):

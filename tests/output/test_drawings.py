@@ -5,7 +5,7 @@ from PIL import Image
 from resight import Example, ResightError, UsageError
 from resight.output.canvas import EXAMPLE, FOUND, Canvas, Drawn
 from resight.output.files import PICTURE_SUFFIXES, check_destination, write_file, write_picture
-from resight.output.plots import new_plot, write_plot
+from resight.output.plots import PLOT_SUFFIXES, new_plot, write_plot
 from resight.output.sheet import MAX_FOUND, draw_sheet
 
 RED = (200, 0, 0)
@@ -85,6 +85,6 @@ def test_only_our_own_plots_are_replaced(tmp_path, name):
     figure, _ = new_plot()
     figure.savefig(tmp_path / name)
     with pytest.raises(UsageError, match="did not write"):
-        check_destination(tmp_path / name)
+        check_destination(tmp_path / name, PLOT_SUFFIXES)
     write_plot(tmp_path / name, figure)
-    check_destination(tmp_path / name)
+    check_destination(tmp_path / name, PLOT_SUFFIXES)

@@ -128,11 +128,13 @@ def test_printable_escapes_only_what_is_unsafe():
     assert printable("a\x1b[2J\n\x9b\u202e\udce9") == "a\\x1b[2J\\n\\x9b\\u202e\\xe9"
 
 
-@pytest.mark.parametrize(("stated", "used"), [(0.563, 25), (15.306, 25), (None, 25), (NTSC, NTSC), (12, 12)])
+@pytest.mark.parametrize(
+    ("stated", "used"), [(0.563, 25), (15.306, 25), (None, 25), (NTSC, NTSC), (12.5, 12.5), (59.9, 59.9)]
+)
 def test_an_edit_list_counts_in_the_files_rate_only_if_that_is_steady(make_hit, otio, stated, used):
     from resight.output.timeline import edit_list
 
     data = edit_list([make_hit("screen.mp4", time=9, frame_rate=stated)], "found")
     (clip,) = otio.adapters.read_from_string(data.decode()).find_clips()
     marker = clip.markers[0].marked_range.start_time
-    assert (marker.rate, marker.to_seconds()) == (used, pytest.approx(9, abs=0.02))
+    assert (marker.rate, marker.to_seconds()) == (used, pytest.approx(9, abs=0.51 / used))

@@ -51,6 +51,7 @@ def test_a_label_with_many_pictures_does_not_outvote_a_better_match(make_hit):
     assert elect([results(*[("chance", 0.4)] * 100)], [1]).label is None
     assert elect([results(("one", 0.9), ("agreed", 0.88), ("agreed", 0.88))], [1]).label == "agreed"
     assert elect([results(("cherry", 0.992), ("lemon", 0.99), ("plain", 0.99))], [1]).label is None
+    assert elect([results(("cherry", 0.995), *((name, 0.99) for name in "abcde"))], [1]).label == "cherry"
 
 
 @pytest.mark.parametrize("table", [None, "cat/front.png,cat\ncup/front.png,cup"])

@@ -7,7 +7,7 @@ from itertools import chain
 from pathlib import Path
 
 from resight.indexing.given_shots import GivenShots, Shots, ShotTable
-from resight.indexing.presence import Presence
+from resight.indexing.presence import Presence, trails_to
 from resight.indexing.walking import Found, look_at
 from resight.media.sniffing import is_media
 from resight.store.catalog import Catalog
@@ -63,7 +63,7 @@ def survey(
     promised: set[str] = set()
     table = GivenShots(catalog)
     dropped = catalog.rows(FileRow, "content IS NULL AND problem = ?", LOST)
-    lost = {(row.name, row.size, row.modified): row for row in dropped if presence.is_absent(row)}
+    lost = {(row.name, row.size, row.modified): row for row in dropped}
     for found in chain(files, _bypassed(rows, presence)):
         row = rows.pop(found.path, None)
         if row and _is_settled(row, found, retry) and row.path not in table.outdated:
@@ -76,7 +76,7 @@ def survey(
             result.jobs.append(Job(found, row.name, row.id, table.claim(found.path)))
             if row.inode != found.stamp.inode:
                 result.displaced.add((row.inode, row.modified))
-        elif before := lost.pop((found.name, found.stamp.size, found.stamp.modified), None):
+        elif before := _take_lost(lost, found, presence):
             result.superseded.append(before)
             result.jobs.append(Job(found, found.name, before.id, table.claim(found.path)))
         else:
@@ -86,6 +86,13 @@ def survey(
     table.require_use_of(shots or {})
     result.unseen, result.unlisted = list(rows.values()), table.unlisted
     return result
+
+
+def _take_lost(lost: dict[tuple[str, int, int], FileRow], found: Found, presence: Presence) -> FileRow | None:
+    """The dropped file that has moved here. A copy of one whose drive is unplugged is another file."""
+    key = found.name, found.stamp.size, found.stamp.modified
+    has_moved = key in lost and not set(presence.trails(lost[key])).isdisjoint(trails_to(found, found.name))
+    return lost.pop(key) if has_moved else None
 
 
 def _bypassed(rows: dict[str, FileRow], presence: Presence) -> Iterator[Found]:

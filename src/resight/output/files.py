@@ -29,7 +29,7 @@ _EARLIER_RESULTS = {
     ".svg": f"<dc:title>{SIGNATURE}".encode(),
     SUFFIX: rb"\A" + re.escape(MAGIC),
 }
-# It may have any name.
+# The one output that may have any suffix.
 _VOCABULARY = rb"\APK\x03\x04.{26}(version|method)\.npy"
 _END_BYTES = 2**16
 
@@ -52,7 +52,7 @@ def check_destination(path: Path, suffixes: Collection[str] = (), examples: Iter
     ]
     if any(name.exists() and name.samefile(path) for name in inputs):
         raise UsageError(f"{path} is an example or a mask, and will not be overwritten: choose another name")
-    sign = _EARLIER_RESULTS.get(path.suffix.lower(), _VOCABULARY)
+    sign = _EARLIER_RESULTS[path.suffix.lower()] if suffixes else _VOCABULARY
     with path.open("rb") as file:
         head = file.read(_END_BYTES)
         file.seek(max(path.stat().st_size - _END_BYTES, len(head)))

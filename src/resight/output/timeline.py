@@ -14,7 +14,7 @@ try:
 except ModuleNotFoundError as error:
     raise ResightError("an edit list needs OpenTimelineIO: run `pip install opentimelineio`") from error
 
-_USUAL_RATE, _LEAST_RATE = 25.0, 8
+_USUAL_RATE = 25.0
 
 
 def edit_list(hits: Sequence[Hit], title: str) -> bytes:
@@ -28,7 +28,11 @@ def edit_list(hits: Sequence[Hit], title: str) -> bytes:
 
 
 def _clip(hit: Hit, start: float, best: float, end: float) -> Any:
-    rate = hit.frame_rate if hit.frame_rate and (hit.first_timecode or _is_steady(hit.frame_rate)) else _USUAL_RATE
+    rate = (
+        hit.frame_rate
+        if hit.frame_rate and (hit.first_timecode or _is_fit_to_count_in(hit.frame_rate))
+        else _USUAL_RATE
+    )
     # Editors address a file's frames by its timecode.
     first = timecodes.parse(hit.first_timecode, rate)
     offset = 0 if first is None else first.frame_number
@@ -46,6 +50,6 @@ def _clip(hit: Hit, start: float, best: float, end: float) -> Any:
     )
 
 
-def _is_steady(rate: float) -> bool:
-    """A video of variable rate states its average, whose frames would be too coarse to place a marker."""
-    return rate >= _LEAST_RATE and any(abs(own - round(own)) < 0.005 for own in (rate, 1.001 * rate))
+def _is_fit_to_count_in(rate: float) -> bool:
+    """A video of variable rate states its average, whose frames can be too coarse to place a marker."""
+    return rate >= _USUAL_RATE or (rate >= 1 and any(abs(own - round(own)) < 0.01 for own in (2 * rate, 2.002 * rate)))

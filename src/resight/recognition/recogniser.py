@@ -29,7 +29,8 @@ from resight.search.regions import read_region
 TOP = 100
 # The odds of the first result where geometry has nothing to say. Those of later ones fall with their rank.
 _RANK_ODDS = 0.05
-_LEAST_DOUBT, _LEAST_CONFIDENCE = 1e-15, 0.5
+_LEAST_DOUBT = 1e-15
+_LEAD = 1.5  # of the winner's votes over the next label's
 
 # A view's results that have a label, the best first.
 Results = list[tuple[str, Hit]]
@@ -96,16 +97,17 @@ class Recogniser:
 
 
 def elect(views: Sequence[Results], weights: Sequence[float]) -> Recognition:
-    """The winner is named if its results, over all views, are as sure as one verified hit, and it is likely right."""
+    """The winner is named if its results, over all views, are as sure as one verified hit, and the vote is not split."""
     odds = [[(label, _odds(hit, rank)) for rank, (label, hit) in enumerate(view, 1)] for view in views]
     supports = [_support(own) for own in odds]
     votes = count_votes([_ballot(support) for support in supports], weights)
     if not votes:
         return Recognition(None, 0.0, votes, None)
-    winner = next(iter(votes))
+    winner, *others = votes
     support = _support(pair for own in odds for pair in own)[winner]
     confidence = support / (1 + support) * votes[winner] / sum(votes.values())
-    if math.log(support) < VERIFIED or confidence < _LEAST_CONFIDENCE:
+    is_split = confidence < 0.5 and any(votes[winner] < _LEAD * votes[other] for other in others[:1])
+    if math.log(support) < VERIFIED or is_split:
         return Recognition(None, min(confidence, votes[winner]), votes, None)
     hits = (hit for view in views for label, hit in view if label == winner)
     return Recognition(winner, confidence, votes, max(hits, key=lambda hit: (hit.confidence, hit.score)))

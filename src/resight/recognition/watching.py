@@ -26,6 +26,7 @@ from resight.recognition.moments import Moment, Outline, Sighting
 from resight.recognition.tracking import Tracker, trace
 
 _MEMORY_SECONDS, _MEMORY_FRAMES = 3.0, 90
+_HEAD_START = 0.5  # in log odds
 
 # Given a frame and the outlines that are in doubt: where to look closest, or None not to ask about it at all.
 Schedule = Callable[[Moment, Sequence[Outline]], Doubles | None]
@@ -101,10 +102,7 @@ class Watcher:
             fading = [tracker.outline for tracker in trackers if tracker.is_fading]
             if (focus := schedule(moment, [*fading, *near_misses])) is not None:
                 moment.was_asked, near_misses = True, []
-                sightings = self._catalogue.find(moment.picture, focus)
-                # A tracker also follows a look-alike that takes its object's place, so only the present odds count.
-                moment.outlines = [own for own in moment.outlines if not any(_renews(seen, own) for seen in sightings)]
-                for sighting in sightings:
+                for sighting in _renewed(moment, self._catalogue.find(moment.picture, focus)):
                     is_new = all(tracker.outline.label != sighting.label for tracker in trackers)
                     if not sighting.verified:
                         near_misses += [] if moment.shows(sighting) else [sighting]
@@ -117,8 +115,20 @@ class Watcher:
         yield from recent
 
 
-def _renews(sighting: Sighting, outline: Outline) -> bool:
-    return sighting.verified and sighting.label == outline.label and sighting.overlaps(outline)
+def _renewed(moment: Moment, sightings: list[Sighting]) -> list[Sighting]:
+    """Take out of the moment what is seen anew, and return the sightings that are to be heard.
+
+    A tracker also follows a look-alike that takes its object's place, so only the present odds count. Yet where the
+    two differ may be hidden, so the tracked one has a head start.
+    """
+    for outline in list(moment.outlines):
+        for seen in sightings:
+            if seen.verified and seen.label == outline.label and seen.overlaps(outline):
+                moment.outlines = [own for own in moment.outlines if own is not outline]
+                needed = seen.log_odds + _HEAD_START
+                sightings = [own for own in sightings if own is seen or own.log_odds > needed or not own.overlaps(seen)]
+                break
+    return sightings
 
 
 def _adopt(sighting: Sighting, moment: Moment, trackers: list[Tracker], recent: deque[Moment]) -> bool:

@@ -16,7 +16,7 @@ from resight.search.overlap import share_within
 MIN_SHARE = 0.55
 # These bound the work for one passage, however many others are like it.
 _NEIGHBOURS, _CANDIDATES = 4, 10
-_MIN_TRACKS = 30
+_MIN_TRACKS, _PLAIN_WEIGHT = 30, 0.15
 _PASSAGE_BITS = 63 - PHRASE_BITS
 _BATCH = 256
 # By a file's content and another's, the share of the first that lies in the second.
@@ -28,9 +28,9 @@ def find_holders(matcher: DefaultMatcher, contents: list[int], progress: Callabl
     sketches = _Sketches(matcher, lambda done: progress(done / 2))
     shares: Shares = {}
     for start in range(0, len(contents), _BATCH):
-        progress(0.5 + start / len(contents) / 2)
-        for found in shared_pool().map(sketches.holders, contents[start : start + _BATCH]):
+        for done, found in enumerate(shared_pool().map(sketches.holders, contents[start : start + _BATCH]), start + 1):
             shares |= found
+            progress(0.5 + done / len(contents) / 2)
     return shares
 
 
@@ -86,7 +86,7 @@ class _Sketches:
         return {(content, other): float(share) for other, share in shares.items() if share >= MIN_SHARE}
 
     def _seconds(self, content: int, passages: Array) -> Array:
-        """For how long each is on screen. One that has nothing to match, such as colour bars, counts for nothing."""
+        """For how long each is on screen. One that has nothing to match, such as colour bars, counts for little."""
         snapshot, seconds = self._snapshot, np.zeros(len(passages))
         starts, shots = np.array([snapshot.times(own)[0] for own in passages.tolist()]), snapshot.shot[passages]
         spans, order = (
@@ -97,7 +97,8 @@ class _Sketches:
             span = spans[content, shots.item(own[0])]
             seconds[own] = np.diff([span.start, *starts[own[1:]], span.end]).clip(min=0)
         located = map(snapshot.locate, passages.tolist())
-        return seconds * [len(segment.rows("geometry", number)) >= _MIN_TRACKS for segment, number in located]
+        is_plain = [len(segment.rows("geometry", number)) < _MIN_TRACKS for segment, number in located]
+        return np.asarray(seconds * np.where(is_plain, _PLAIN_WEIGHT, 1))
 
     def _entries(self, number: int) -> Array:
         return np.asarray(sketch(self._stored(self._passages[number])) << _PASSAGE_BITS | number)
