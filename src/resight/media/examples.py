@@ -38,7 +38,7 @@ def example_mask(mask: "StrPath | Pixels") -> Bools:
     if isinstance(mask, str | PathLike):
         return read_mask(mask)
     if isinstance(mask, np.ndarray) and mask.ndim == 2:
-        return np.asarray(mask != 0)
+        return object_pixels(mask, is_lossy=False)
     return object_pixels(_upright(mask), is_lossy=getattr(mask, "format", None) == "JPEG")
 
 

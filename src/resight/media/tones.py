@@ -4,6 +4,7 @@ import numpy as np
 from PIL import Image, ImageFilter
 
 from resight.arrays import Array, Bools, Bytes
+from resight.errors import MediaError
 
 DEEP_MODES = ("I", "F", "I;16", "I;16L", "I;16B", "I;16N")
 # So many samples may lie above a scan's range: hot pixels, and a lossy codec's overshoot.
@@ -13,6 +14,7 @@ _BACKDROPS = (255, 0, 128)
 _VISIBLE_CONTRAST = 40
 _HIDDEN_SHARE = 0.1
 _MOST_LABELS = 8
+_RIM_SHARE = 0.02
 
 
 def flatten(image: Image.Image) -> Image.Image:
@@ -53,6 +55,8 @@ def object_pixels(mask: Image.Image | Array, is_lossy: bool) -> Bools:
     values = np.nan_to_num(mask if mask.ndim == 2 else np.maximum.reduce(np.moveaxis(mask, 2, 0).copy()))
     background, top = max(float(values.min()), 0.0), float(values.max())
     if background >= top:
+        if mask.ndim == 3 and np.ptp(mask, axis=(0, 1)).any():
+            raise MediaError("the mask has colours and no black, so any may be the object; paint it white on black")
         return values > 0
     if not np.any((values > background) & (values < top)):
         return values > background
@@ -67,8 +71,11 @@ def object_pixels(mask: Image.Image | Array, is_lossy: bool) -> Bools:
 def _levels(mask: Image.Image) -> Image.Image:
     """A mask's alpha where that says something, else its grey levels or colours."""
     if mask.has_transparency_data and _alpha_varies(colours := mask.convert("RGBA")):
-        return colours.getchannel("A")
-    return mask.convert("L" if mask.mode in ("1", "L") else "RGB")
+        levels = np.asarray(alpha := colours.getchannel("A"))
+        # A rim that cropping or resizing left is no background.
+        if np.count_nonzero(levels < levels.max()) > _RIM_SHARE * levels.size:
+            return alpha
+    return mask if mask.mode in DEEP_MODES else mask.convert("L" if mask.mode in ("1", "L") else "RGB")
 
 
 def _alpha_varies(image: Image.Image) -> bool:

@@ -97,7 +97,7 @@ class Recogniser:
 
 
 def elect(views: Sequence[Results], weights: Sequence[float]) -> Recognition:
-    """The winner is named if its results, over all views, are as sure as one verified hit, and the vote is not split."""
+    """The winner is named if its results, over all views, are as sure as one verified hit, in a vote not split."""
     odds = [[(label, _odds(hit, rank)) for rank, (label, hit) in enumerate(view, 1)] for view in views]
     supports = [_support(own) for own in odds]
     votes = count_votes([_ballot(support) for support in supports], weights)

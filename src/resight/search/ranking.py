@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from resight.arrays import Array, Bools, Doubles
+from resight.geometry.evidence import VERIFIED
 from resight.options import Fusion
 from resight.scoring.order import best_first, best_of
 from resight.search.fusion import fuse_views
@@ -29,6 +30,7 @@ _EXPANSION_WEIGHT = 2.0
 _COLOUR_WEIGHT = 4.0
 _NEAR_MISS, _ODDS_WEIGHT = -4.0, 0.1  # log odds above the first count with the second
 _VERIFIED_BONUS = 30.0  # verified hits come first, then those marked right
+_LEAD_BONUS = 3.0
 _STRAY_VOTES = 0.01  # fewer than chance gives most pictures, so that learned vectors can lift one that has none
 
 
@@ -169,7 +171,9 @@ class Ranking:
         if alike := [own for view in self._views.values() if (own := self._matcher.likeness(view)) is not None]:
             scores += weight * np.max(alike, axis=0)
         for passage, finding in self.findings.items():
-            scores[passage] += _ODDS_WEIGHT * max(finding.best.log_odds - _NEAR_MISS, 0)
+            # A part of a word is no proof, but a good lead.
+            odds = finding.best.log_odds + finding.best.price
+            scores[passage] += _ODDS_WEIGHT * max(odds - _NEAR_MISS, 0) + _LEAD_BONUS * (odds >= VERIFIED)
         scores = np.minimum(scores, _VERIFIED_BONUS - 1)
         scores[right] = _VERIFIED_BONUS
         for passage in self._best_verified():

@@ -32,6 +32,8 @@ _ROUNDS, _FRAMES = 2, 4
 # The control: text, brickwork and other texture match nearly as well when the view is moved aside, or down.
 _SHIFTS = [np.array([[1, 0, across], [0, 1, down], [0, 0, 1]]) for across, down in ((0.17, 0), (0, 0.17))]
 _WORTH_A_CONTROL = -1.0
+# Two pages of text give so many inliers under this weight that they would seem certain.
+_FAINT = 0.2
 # So many inliers that are not verified are something else that both pictures have, such as a backdrop or a station's
 # logo. The object may be behind it.
 _DECOY_INLIERS = 30
@@ -48,6 +50,8 @@ class Placement:
     inliers: Inliers
     by_chance: float
     log_odds: float
+    # What has been taken from those because the view is a word.
+    price: float = 0.0
 
     @property
     def verified(self) -> bool:
@@ -151,13 +155,13 @@ class Verification:
         if (layout.outline @ homography[2, :2]).min() < -0.8:  # a corner near or past the horizon
             return None
         by_chance = 0.0
-        if _WORTH_A_CONTROL < odds < _CERTAIN:
+        if odds > _WORTH_A_CONTROL and (odds < _CERTAIN or inliers.weights.mean() < _FAINT):
             by_chance = max(
                 amount_of(layout, self._follow(homography @ shift, seed.variant, places)[1]) for shift in _SHIFTS
             )
             odds = log_odds(layout, homography, inverted, inliers, by_chance)
-        quad = project(homography, layout.outline)
-        return Placement(seed.frame, seed.variant, homography, quad, inliers, by_chance, odds)
+        quad, price = project(homography, layout.outline), self._view.lettering.price(inliers)
+        return Placement(seed.frame, seed.variant, homography, quad, inliers, by_chance, odds - price, price)
 
     def _follow(self, homography: Doubles, variant: int, places: Floats) -> tuple[Doubles, Inliers]:
         """One round of guided matching."""
@@ -191,7 +195,8 @@ class Verification:
         inliers = Inliers(*map(np.concatenate, zip(*(own.inliers for own in agreeing), strict=True)))
         by_chance = best.by_chance * amount_of(self._view.layout, inliers) / amount_of(self._view.layout, best.inliers)
         pooled = log_odds(self._view.layout, best.homography, bool(best.variant & INVERTED), inliers, by_chance)
-        return replace(best, log_odds=max(pooled, best.log_odds))
+        price = self._view.lettering.price(inliers)
+        return replace(best, log_odds=pooled - price, price=price) if pooled - price > best.log_odds else best
 
 
 def _same_pose(first: Placement, second: Placement) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Protocol, TypeVar
 
 import cv2
@@ -13,6 +14,7 @@ from resight.example import Example
 from resight.features.colour import histogram, pack_colours
 from resight.features.extraction import extract, resize
 from resight.geometry.layout import Layout
+from resight.geometry.lettering import Lettering
 from resight.scoring.query import Query
 from resight.search.regions import Region, read_region
 from resight.vocabulary.tree import Vocabulary
@@ -56,6 +58,10 @@ class View:
     colours: Bytes
     share: float  # of its picture that the region fills
     region_colours: Bytes | None  # a packet has none
+
+    @cached_property
+    def lettering(self) -> Lettering:
+        return Lettering.of(self.layout, self.query.chance)
 
 
 @dataclass(frozen=True)
