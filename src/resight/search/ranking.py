@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from resight.arrays import Array, Bools, Doubles
-from resight.geometry.evidence import VERIFIED
 from resight.options import Fusion
 from resight.scoring.order import best_first, best_of
 from resight.search.fusion import fuse_views
@@ -130,7 +129,10 @@ class Ranking:
         return sorted(verified, key=lambda passage: -self.findings[passage].best.log_odds)
 
     def _next_sources(self) -> list[int]:
-        sources = [passage for passage in self._best_verified() if passage not in self._expanded][:_EXPANSIONS]
+        leads = [
+            passage for passage, own in self.findings.items() if own.best.is_lead and passage not in self._expanded
+        ]
+        sources = sorted(leads, key=lambda passage: -self.findings[passage].best.log_odds)[:_EXPANSIONS]
         self._expanded.update(sources)
         return sources
 
@@ -171,9 +173,10 @@ class Ranking:
         if alike := [own for view in self._views.values() if (own := self._matcher.likeness(view)) is not None]:
             scores += weight * np.max(alike, axis=0)
         for passage, finding in self.findings.items():
-            # A part of a word is no proof, but a good lead.
-            odds = finding.best.log_odds + finding.best.price
-            scores[passage] += _ODDS_WEIGHT * max(odds - _NEAR_MISS, 0) + _LEAD_BONUS * (odds >= VERIFIED)
+            best = finding.best
+            scores[passage] += (
+                _ODDS_WEIGHT * max(best.log_odds + best.price - _NEAR_MISS, 0) + _LEAD_BONUS * best.is_lead
+            )
         scores = np.minimum(scores, _VERIFIED_BONUS - 1)
         scores[right] = _VERIFIED_BONUS
         for passage in self._best_verified():

@@ -58,6 +58,11 @@ class Placement:
         return self.log_odds >= VERIFIED
 
     @property
+    def is_lead(self) -> bool:
+        """Verified, or a part of a word that would be. That is no proof, but helps the ranking."""
+        return self.log_odds + self.price >= VERIFIED
+
+    @property
     def confidence(self) -> float:
         return confidence_of(self.log_odds)
 
