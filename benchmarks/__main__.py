@@ -12,6 +12,7 @@ import resight
 from benchmarks import report
 from benchmarks.places import DATA
 from benchmarks.sections import (
+    confidence,
     duplicates,
     fusion,
     inputs,
@@ -49,6 +50,7 @@ SECTIONS = {
     "suites": Section(suites.measure),
     "peers": Section(peers.measure, takes_share=True, libraries=("pycolmap", "asmk", "faiss-cpu")),
     "large": Section(large.measure),
+    "confidence": Section(confidence.measure),
     "lettering": Section(lettering.measure),
     "inputs": Section(inputs.measure, libraries=("pillow-heif",)),
     "cold": Section(inputs.measure_cold),

@@ -53,12 +53,12 @@ def _page(generator: random.Random, font: str) -> Image.Image:
     return page
 
 
-def make_lettering(folder: Path, seed: int = 0) -> None:
+def make_lettering(folder: Path) -> None:
     """An example is named as the file that holds it. Those that are in none begin with "absent"."""
     collection, words, photos, pages = (folder / name for name in ("collection", *KINDS))
     for own in (collection, words, photos, pages):
         own.mkdir(parents=True)
-    generator = random.Random(seed)
+    generator = random.Random(1)
     scenes = iter(generator.sample(sorted((DATA / "train").glob("*.jpg")), len(FONTS) * WORDS_OF_A_FONT))
     for font in FONTS:
         for number in range(WORDS_OF_A_FONT):

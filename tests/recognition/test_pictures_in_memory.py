@@ -3,7 +3,7 @@ import pytest
 from PIL import Image
 from staging import card
 
-from resight import Example, ExampleError, UsageError
+from resight import Example, ExampleError, MediaError, UsageError
 from resight.search.regions import read_region
 
 BOX = (20, 30, 200, 180)
@@ -33,11 +33,16 @@ def test_an_opened_photo_is_turned_upright_and_left_as_it_is(tmp_path):
 def test_a_mask_may_be_in_memory_too():
     mask = np.zeros((360, 360), bool)
     mask[30:180, 20:200] = True
-    for given in (mask, Image.fromarray(mask)):
+    likelihoods, with_a_rim = np.where(mask, 0.98, 0.003).astype(np.float32), np.dstack([255 * mask.view(np.uint8)] * 4)
+    with_a_rim[:, 1:, 3] = 255
+    others = (likelihoods, Image.fromarray(likelihoods), np.where(mask, 8, -8), np.where(mask, 1, np.nan), with_a_rim)
+    for given in (mask, Image.fromarray(mask), *others):
         outline = read_region(Example(card("cat"), mask=given)).outline
         assert np.allclose(outline, [[20, 30], [200, 30], [200, 180], [20, 180]], atol=0.01)
     with pytest.raises(ExampleError, match=r"^the mask is 360x100 pixels"):
         read_region(Example(card("cat"), mask=mask[:100]))
+    with pytest.raises(MediaError, match="no black"):
+        read_region(Example(card("cat"), mask=np.where(mask[..., None], (255, 0, 0), 255).astype(np.uint8)))
 
 
 @pytest.mark.parametrize(
