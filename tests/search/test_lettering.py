@@ -42,7 +42,9 @@ def page(seed):
     rng, font = np.random.default_rng(seed), ImageFont.truetype(FONTS / "DejaVuSerif.ttf", 22)
     picture = Image.new("L", (1240, 1754), 255)
     for top in range(140, 1600, 32):
-        words = ["".join(rng.choice(list("eeettaaooiinnsshrdlcumwfgypb"), rng.integers(2, 9))) for _ in range(14)]
+        words = ["".join(rng.choice(list("eeettaaooiinnsshrdlcumwfgypb"), rng.integers(2, 9))) for _ in range(25)]
+        while font.getlength(" ".join(words)) > 1000:
+            words.pop()
         ImageDraw.Draw(picture).text((120, top), " ".join(words), 0, font)
     return picture
 
