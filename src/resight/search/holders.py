@@ -38,8 +38,8 @@ class _Sketches:
     """One sorted array of each phrase joined to its passage's number. A file's passages have numbers in a row."""
 
     def __init__(self, matcher: DefaultMatcher, progress: Callable[[float], None]) -> None:
-        self._snapshot, self._stored = matcher.snapshot, matcher.stored
-        snapshot = self._snapshot
+        self._snapshot = snapshot = matcher.snapshot
+        self._stored = matcher.stored
         live = np.flatnonzero(snapshot.live)
         self._passages = live[np.argsort(snapshot.content[live], kind="stable")]
         self._contents, self._is_video = snapshot.content[self._passages], snapshot.is_video[self._passages]
@@ -53,46 +53,47 @@ class _Sketches:
     def holders(self, content: int) -> Shares:
         """The files that enough of this one lies in. Each passage of a video counts by its time on screen."""
         first, end = np.searchsorted(self._contents, [content, content + 1]).tolist()
-        passages = self._passages[first:end]
-        seconds = self._seconds(content, passages) if len(passages) > 1 else np.ones(1)
-        weights = {
-            passage: own for passage, own in zip(passages.tolist(), seconds / (seconds.sum() or 1), strict=True) if own
-        }
+        weights = self._weights(content, self._passages[first:end])
         stored = lru_cache(1)(self._stored)
-        # For each other file: the phrases that it shares, and for each passage the one there that has most of them.
-        collisions: Counter[int] = Counter()
-        partners: dict[int, dict[int, int]] = defaultdict(dict)
-        for passage in weights:
-            numbers = self._sharing(sketch(stored(passage)), first, end)
-            # A photo can be part of a video, but not the reverse.
-            for number, count in Counter(
-                numbers[self._is_video[numbers] >= self._is_video[first]].tolist()
-            ).most_common():
-                other = self._contents.item(number)
-                collisions[other] += count
-                partners[other].setdefault(passage, self._passages.item(number))
+        candidates = self._candidates({passage: sketch(stored(passage)) for passage in weights}, first, end)
         worthwhile = (
-            other
-            for other, _ in collisions.most_common()
-            if sum(map(weights.__getitem__, partners[other])) >= MIN_SHARE
+            other for other, partners in candidates.items() if sum(weights[own] for own in partners) >= MIN_SHARE
         )
         shares = dict.fromkeys(islice(worthwhile, _CANDIDATES), 0.0)
         unseen = 1.0
         for passage, weight in weights.items():
             for other, share in shares.items():
-                if passage in partners[other] and share + unseen >= MIN_SHARE:
-                    shares[other] += weight * share_within(stored(passage), self._stored(partners[other][passage]))
+                if passage in candidates[other] and share + unseen >= MIN_SHARE:
+                    shares[other] += weight * share_within(stored(passage), self._stored(candidates[other][passage]))
             unseen -= weight
         return {(content, other): float(share) for other, share in shares.items() if share >= MIN_SHARE}
+
+    def _candidates(self, sketches: dict[int, Array], first: int, end: int) -> dict[int, dict[int, int]]:
+        """Other files, by falling count of shared phrases: for each passage here, the one there that shares most."""
+        collisions: Counter[int] = Counter()
+        partners: dict[int, dict[int, int]] = defaultdict(dict)
+        for passage, phrases in sketches.items():
+            numbers = self._sharing(phrases, first, end)
+            # A photo can be part of a video, but not the reverse.
+            numbers = numbers[self._is_video[numbers] >= self._is_video[first]]
+            for number, count in Counter(numbers.tolist()).most_common():
+                other = self._contents.item(number)
+                collisions[other] += count
+                partners[other].setdefault(passage, self._passages.item(number))
+        return {other: partners[other] for other, _ in collisions.most_common()}
+
+    def _weights(self, content: int, passages: Array) -> dict[int, float]:
+        """Each passage's share of the file, where it has any."""
+        seconds = self._seconds(content, passages) if len(passages) > 1 else np.ones(1)
+        shares = seconds / (seconds.sum() or 1)
+        return {passage: share for passage, share in zip(passages.tolist(), shares.tolist(), strict=True) if share}
 
     def _seconds(self, content: int, passages: Array) -> Array:
         """For how long each is on screen. One that has nothing to match, such as colour bars, counts for little."""
         snapshot, seconds = self._snapshot, np.zeros(len(passages))
         starts, shots = np.array([snapshot.times(own)[0] for own in passages.tolist()]), snapshot.shot[passages]
-        spans, order = (
-            snapshot.shot_spans([(content, shot) for shot in set(shots.tolist())]),
-            np.lexsort((starts, shots)),
-        )
+        spans = snapshot.shot_spans([(content, shot) for shot in set(shots.tolist())])
+        order = np.lexsort((starts, shots))
         for own in np.split(order, np.flatnonzero(np.diff(shots[order])) + 1):
             span = spans[content, shots.item(own[0])]
             seconds[own] = np.diff([span.start, *starts[own[1:]], span.end]).clip(min=0)
