@@ -169,7 +169,8 @@ def test_a_deep_tiff_whose_zero_is_white(tmp_path):
     [("CMYK", ".jpg"), ("CMYK", ".tif"), ("YCbCr", ".tif"), ("LAB", ".tif"), ("P", ".png"), ("LA", ".png")],
 )
 def test_colour_modes(tmp_path, mode, suffix):
-    image = Image.fromarray(RGB).quantize() if mode == "P" else Image.fromarray(RGB).convert(mode)
+    image = Image.fromarray(RGB)
+    image = image.quantize(method=Image.Quantize.MEDIANCUT) if mode == "P" else image.convert(mode)
     assert error(read_picture(save(tmp_path / f"photo{suffix}", image), PIXELS).grey, GREY) < 6
 
 
