@@ -87,6 +87,10 @@ def test_help_imports_nothing_heavy():
     assert {"numpy", "numba", "cv2", "av", "PIL", "rich"}.isdisjoint(words)
 
 
+def test_help_shows_no_python_types(command):
+    assert re.search(r"^  PATH +Folders or files", command("index", "--help").out, re.M)
+
+
 def test_every_public_name_exists():
     assert [getattr(resight, name).__name__ for name in resight.__all__] == resight.__all__
     assert not hasattr(resight, "Indx")

@@ -7,7 +7,7 @@ from itertools import chain
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperGroup
+from typer.core import TyperCommand, TyperGroup
 
 from resight import __version__
 from resight.cli import (
@@ -66,6 +66,16 @@ class _InSections(TyperGroup):
                 formatter.write_dl(rows)
 
 
+class _WithoutTypes(TyperCommand):
+    """Typer would show each argument's Python type, as in `PATH <list[str]>`."""
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        for parameter in self.params:
+            if parameter.param_type_name == "argument":
+                parameter.display_type_rich = lambda ctx: ""  # type: ignore[attr-defined]
+        super().format_options(ctx, formatter)
+
+
 app = typer.Typer(
     cls=_InSections,
     add_completion=False,
@@ -77,7 +87,7 @@ vocab_app = typer.Typer(help=_VOCAB_HELP, short_help=_VOCAB_HELP)
 for group, commands in ((app, chain(*_SECTIONS.values())), (vocab_app, _VOCAB_COMMANDS)):
     for command in commands:
         # Given outright, since the list of commands would otherwise cut a long first line short.
-        group.command(short_help=str(command.__doc__).splitlines()[0])(command)
+        group.command(cls=_WithoutTypes, short_help=str(command.__doc__).splitlines()[0])(command)
 app.add_typer(vocab_app, name="vocab")
 
 
