@@ -18,6 +18,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Serial and free of the GIL: callers spread the work over threads.
 _OPTIONS: dict[str, Any] = {"nogil": True, "fastmath": True, "error_model": "numpy"}
+_waiting: list[Callable[[], None]] = []
 
 
 class _QuickCache(FunctionCache):
@@ -45,18 +46,20 @@ def leaf(function: Function) -> Function:
     return cast(Function, numba.njit(**options)(function))
 
 
-class _FirstCompilation(event.Listener):
-    def __init__(self, callback: Callable[[], None]) -> None:
-        self._pending = [callback]
-
+class _Compilations(event.Listener):
     def on_start(self, event: event.Event) -> None:
-        while self._pending:
-            self._pending.pop()()
+        tell_compiling()
 
     def on_end(self, event: event.Event) -> None:
         pass
 
 
 def on_compile(callback: Callable[[], None]) -> None:
-    """Call back once, when a kernel is not in the cache and has to be compiled."""
-    event.register("numba:compile", _FirstCompilation(callback))
+    """Call back once, when a kernel or a model is not in the cache and has to be compiled."""
+    _waiting.append(callback)
+    event.register("numba:compile", _Compilations())
+
+
+def tell_compiling() -> None:
+    while _waiting:
+        _waiting.pop()()

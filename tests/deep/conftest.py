@@ -1,10 +1,19 @@
 import json
 import shutil
+from unittest.mock import patch
 
 import pytest
 
 from resight import Index
 from resight.demo import make_material
+
+
+@pytest.fixture(scope="package", autouse=True)
+def model_cache(tmp_path_factory):
+    """Keeps the tests' models out of the user's cache."""
+    folder = tmp_path_factory.mktemp("cache") / "models"
+    with patch("resight.deep.graph.cache_folder", lambda: folder):
+        yield folder
 
 
 @pytest.fixture(scope="package")

@@ -16,6 +16,7 @@ from resight import Example, ExampleError, Feedback, Index, InputError, Scope, U
 from resight.arrays import unit
 from resight.deep import resemblance
 from resight.deep.embeddings import cosines
+from resight.deep.graph import load_graph
 from resight.deep.models import Model
 from resight.deep.vectors import Look, Tokens, pack_vectors
 from resight.indexing import embedding
@@ -36,6 +37,15 @@ def lacking(index):
 
 def found(hits):
     return [(hit.id, hit.score, hit.quad) for hit in hits if hit.verified]
+
+
+def forget_models(cache=None):
+    """As a new process would; given the cache, as one on another machine."""
+    from resight.deep.transformer import load_transformer
+
+    load_transformer.cache_clear(), load_graph.cache_clear()
+    if cache:
+        shutil.rmtree(cache)
 
 
 def plain_picture(path, colour, size=(120, 90)):
@@ -170,16 +180,14 @@ def test_an_interrupted_pass_keeps_its_work_and_goes_on(tmp_path, tiny_model, mo
         assert (index.embed().extracted, lacking(index), index.check()) == (left, 0, [])
 
 
-def test_an_index_keeps_its_model_and_knows_it_again(copied_index, material, make_model, tmp_path):
+def test_an_index_keeps_its_model_and_knows_it_again(copied_index, material, make_model, tmp_path, model_cache):
     model = make_model(tmp_path / "model")
     copied_index.embed(model)
     moved = shutil.copytree(model, tmp_path / "moved")
     with pytest.raises(UsageError, match="keeps its model"):
         copied_index.embed(make_model(tmp_path / "other", seed=1))
     make_model(model, seed=2)
-    from resight.deep.network import load_network
-
-    load_network.cache_clear()
+    forget_models(model_cache)
     with pytest.raises(InputError, match="no longer the one"):
         copied_index.search(material.present)
     assert copied_index.embed(moved).extracted == 0
@@ -260,9 +268,8 @@ def test_the_real_model_finds_plain_shapes_and_objects_from_aside(command, tmp_p
     assert command("index", photos, "--deep").status == 0
 
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
-    from resight.deep.network import load_network
-
-    load_network.cache_clear()
+    forget_models()
+    Model.find("facebook/dinov2-small").load()
     with Index.open("resight.index") as index:
         assert index.model == "facebook/dinov2-small"
         for kind in ("ring", "triangle", "square"):
@@ -273,13 +280,16 @@ def test_the_real_model_finds_plain_shapes_and_objects_from_aside(command, tmp_p
             assert hit.name == name
 
 
-def test_the_page_runs_and_each_command_can_leave_the_vectors_aside(command, tiny_model, monkeypatch, tmp_path):
+def test_the_page_runs_and_each_command_can_leave_the_vectors_aside(
+    command, tiny_model, monkeypatch, tmp_path, model_cache
+):
     monkeypatch.setattr("resight.deep.models._from_hub", lambda *_: tiny_model)
     shutil.copy(plain_picture(tmp_path / "archive" / "red.png", "red"), "vase.jpg")
     assert [command(*arguments).status for arguments in commands("deep.md")] == [0, 0]
     exec("".join(blocks("deep.md", "python")), {"Index": Index})
     assert command("search", "vase.jpg", "--json").hits[0]["name"] == "red.png"
 
+    forget_models(model_cache)
     monkeypatch.setitem(sys.modules, "torch", None)
     command("recognize", "vase.jpg").assert_refused(1, "--no-deep")
     assert command("recognize", "vase.jpg", "--no-deep").out == "unknown\n"

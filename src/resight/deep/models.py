@@ -11,6 +11,7 @@ from resight.errors import InputError, ResightError
 
 if TYPE_CHECKING:
     from resight.deep.network import Network
+    from resight.deep.transformer import Transformer
     from resight.store.catalog import Catalog
     from resight.store.snapshot import Snapshot
 
@@ -43,11 +44,18 @@ class Model:
         fields = source.recall(PROPERTY)
         return cls(**fields) if fields else None
 
-    def load(self) -> "Network":
+    def load(self) -> "Transformer":
+        """For many pictures."""
         require_extra()
-        from resight.deep.network import load_network
+        from resight.deep.transformer import load_transformer
 
-        return load_network(self)
+        return load_transformer(self)
+
+    def load_quickly(self) -> "Network":
+        """For a search's few."""
+        from resight.deep.graph import load_graph
+
+        return load_graph(self) or self.load()
 
     def folder(self) -> Path:
         """Where the very same files are now."""
@@ -90,6 +98,10 @@ def _from_hub(name: str, revision: str | None) -> Path:
 
 def first_sentence(error: Exception) -> str:
     return " ".join(str(error).split()).split(". ")[0].rstrip(".") or type(error).__name__
+
+
+def weight_bytes(folder: Path) -> int:
+    return sum(path.stat().st_size for path in folder.glob(_WEIGHTS))
 
 
 def _is_whole(folder: Path) -> bool:

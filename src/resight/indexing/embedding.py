@@ -51,6 +51,7 @@ def adopt_model(writer: Writer, source: StrPath | None) -> Model:
     if own and own.checksum != model.checksum:
         raise UsageError(f"{writer.folder} keeps its model, {own.name}; make a new index for another")
     model.load()
+    model.load_quickly()  # so that the first search need not convert it
     writer.catalog.remember(PROPERTY, asdict(model))
     writer.commit()
     return model

@@ -85,7 +85,7 @@ class Searcher:
                 self._embeddings = Embeddings(self.snapshot)
             if self._embeddings is None:
                 return None
-            network = model.load()
+            network = model.load_quickly()
         cuts = [_cut_out(region) for region in regions]
         all_tokens = network.tokens([network.fit(picture) for picture, _ in cuts])
         looks = [Look.of(tokens, mask) for tokens, (_, mask) in zip(all_tokens, cuts, strict=True)]
