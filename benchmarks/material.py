@@ -175,7 +175,7 @@ def _read_frames(path: Path) -> Iterator[Pixels]:
 def _write_video(path: Path, frames: Iterable[Pixels]) -> None:
     with av.open(path, "w") as video:
         stream = video.add_stream("libx264", FRAME_RATE, {"crf": "20", "preset": "veryfast"})
-        stream.width, stream.height = FULL_HD
+        stream.cctx.width, stream.cctx.height = FULL_HD
         for frame in frames:
             video.mux(stream.encode(av.VideoFrame.from_ndarray(frame, format="rgb24")))
         video.mux(stream.encode())

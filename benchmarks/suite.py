@@ -58,7 +58,7 @@ class Suite:
         by_set = [[precision(rankings[topic], g) for topic, g in self.grades(name).items()] for name in self.sets()]
         return float(mean(map(mean, by_set)))
 
-    def write_set(self, name: str, topics: list[Topic], grades: Grades | None, source: "Suite") -> None:
+    def write_set(self, name: str, topics: list[Topic], grades: Grades | None, source: Suite) -> None:
         """Write a set of topics, and copy their examples from `source`."""
         examples = [example for topic in topics for example in topic["examples"]]
         _copy(source.folder, self.folder, (example["image"] for example in examples))
@@ -68,7 +68,7 @@ class Suite:
             rows = (f"{topic} 0 {file} {grade}\n" for topic, files in grades.items() for file, grade in files.items())
             (self.folder / f"{name}.qrels").write_text("".join(rows))
 
-    def subset(self, share: float, folder: Path) -> "Suite":
+    def subset(self, share: float, folder: Path) -> Suite:
         """Copy the seeded part that `resight experiment` takes for this share."""
         part, subset = evaluation.Suite.read(self.folder).part(share), Suite(folder)
         kept = {path.relative_to(part.collection).as_posix() for path in part.files.values()}

@@ -7,23 +7,20 @@ import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Generic, TypeVar
-
-Result = TypeVar("Result")
 
 SCRIPTS = Path(sysconfig.get_path("scripts"))
 RESIGHT = SCRIPTS / "resight"
 
 
 @dataclass(frozen=True)
-class Timed(Generic[Result]):
+class Timed[Result]:
     result: Result
     # Seconds, of this process and of the children that it has waited for.
     processor: float
     wall: float
 
 
-def timed(call: Callable[..., Result], *arguments: object) -> Timed[Result]:
+def timed[Result](call: Callable[..., Result], *arguments: object) -> Timed[Result]:
     processor, wall = _processor_seconds(), time.perf_counter()
     result = call(*arguments)
     return Timed(result, _processor_seconds() - processor, time.perf_counter() - wall)

@@ -1,6 +1,7 @@
 """Imports point one way, and the light parts of the package stay light."""
 
 import ast
+import inspect
 import re
 import subprocess
 import sys
@@ -89,6 +90,14 @@ def test_help_imports_nothing_heavy():
 
 def test_help_shows_no_python_types(command):
     assert re.search(r"^  PATH +Folders or files", command("index", "--help").out, re.M)
+
+
+def test_every_public_signature_can_be_read():
+    public = [getattr(resight, name) for name in resight.__all__]
+    classes = list(filter(inspect.isclass, public))
+    methods = [method for own in classes for _, method in inspect.getmembers(own, inspect.isroutine)]
+    functions = [own for own in public + methods if inspect.isfunction(own) or inspect.ismethod(own)]
+    assert len(list(map(inspect.signature, functions))) > 50
 
 
 def test_every_public_name_exists():

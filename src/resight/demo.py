@@ -95,7 +95,7 @@ def _clip_frames() -> Iterator[Bytes]:
 def _write_clip(path: Path) -> None:
     with path.open("wb") as file, av.open(file, "w", format="mp4") as container:
         stream = container.add_stream("h264", rate=FRAME_RATE, options={"preset": "veryfast"})
-        stream.width, stream.height, stream.pix_fmt = WIDTH, HEIGHT, "yuv420p"
+        stream.cctx.width, stream.cctx.height, stream.cctx.pix_fmt = WIDTH, HEIGHT, "yuv420p"
         for pixels in _clip_frames():
             container.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, format="rgb24")))
         container.mux(stream.encode())

@@ -7,14 +7,12 @@ that has one imports SciPy, which adds a quarter to the time of a search.
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.core import event
 from numba.core.caching import FunctionCache
 from numba.core.runtime.nrt import rtsys
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Serial and free of the GIL: callers spread the work over threads.
 _OPTIONS: dict[str, Any] = {"nogil": True, "fastmath": True, "error_model": "numpy"}
@@ -32,7 +30,7 @@ class _QuickCache(FunctionCache):
             return self._load_overload(sig, target_context)
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that Python calls."""
     dispatcher: Any = numba.njit(**_OPTIONS)(function)
     with suppress(RuntimeError):  # no folder is writable, so nothing can be cached
@@ -40,7 +38,7 @@ def kernel(function: Function) -> Function:
     return cast(Function, dispatcher)
 
 
-def leaf(function: Function) -> Function:
+def leaf[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a helper of kernels. It allocates nothing and returns no array, which spares it reference counting."""
     options: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False, **_OPTIONS}
     return cast(Function, numba.njit(**options)(function))

@@ -5,17 +5,14 @@ from dataclasses import dataclass
 from datetime import date
 from enum import StrEnum
 from os import PathLike, fspath
-from typing import TypeVar
 
 from resight.errors import UsageError
 from resight.example import StrPath
 
 DEFAULT_MODEL = "facebook/dinov2-small"
 
-Choice = TypeVar("Choice", bound=StrEnum)
 
-
-def choice(kind: type[Choice], value: str) -> Choice:
+def choice[Choice: StrEnum](kind: type[Choice], value: str) -> Choice:
     try:
         return kind(value)
     except ValueError:

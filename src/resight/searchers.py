@@ -23,7 +23,7 @@ class Searchers:
         self._searcher: Searcher | None = None
         self._holders: Holders | None = None
 
-    def latest(self, pinned: bool, cache: "FeatureCache | None") -> "Searcher":
+    def latest(self, pinned: bool, cache: FeatureCache | None) -> Searcher:
         from resight.search.searcher import Searcher
 
         with self._lock:
@@ -40,7 +40,7 @@ class Searchers:
                 self._holders.close()
             self._searcher = self._holders = None
 
-    def _matcher(self, snapshot: Snapshot, cache: "FeatureCache | None") -> "Matcher[Any]":
+    def _matcher(self, snapshot: Snapshot, cache: FeatureCache | None) -> Matcher[Any]:
         if snapshot.method.is_default:
             from resight.search.default_matcher import DefaultMatcher
 
@@ -53,7 +53,7 @@ class Searchers:
             raise StoreError(f"{self._folder} holds no files yet, and so no vocabulary; add some with `resight index`")
         return WordMatcher(snapshot, cache)
 
-    def _spread(self, snapshot: Snapshot) -> "Shard":
+    def _spread(self, snapshot: Snapshot) -> Shard:
         from resight.cluster.shards import Holders, SpreadShard
 
         self._holders = self._holders or Holders(self._folder)

@@ -3,6 +3,7 @@
 import os
 import sys
 import wave
+from os import scandir
 from pathlib import Path
 
 import pytest
@@ -34,6 +35,15 @@ def deny(patch, path):
     patch.setattr(os, "scandir", guarded(os.scandir))
     patch.setattr(Path, "open", guarded(Path.open))
     patch.setattr(os, "stat", guarded(os.stat, lambda target: str(target).startswith(f"{path}{os.sep}")))
+
+
+def test_what_may_not_be_looked_at_is_not_called_missing(index, media, command, monkeypatch):
+    index.add(media)
+    deny(monkeypatch, media)
+    command("search", "a.png", "--index", index.path, "--csv", media / "out" / "a.csv").assert_refused(1, "denied")
+    deny(monkeypatch, index.path)
+    monkeypatch.setattr(os, "scandir", scandir)  # as with a folder that can be listed, but not entered
+    command("info", "--index", index.path).assert_refused(1, "denied")
 
 
 def test_litter_is_passed_over_quietly(index, media, command):

@@ -50,18 +50,18 @@ def write_video(path, frames, codec="libx264", *, rate=25, times=None, pix_fmt="
     with av.open(str(path), "w", **more) as container:
         usual = {"preset": "veryfast", "g": "30"} if codec == "libx264" else {}
         stream = container.add_stream(codec, rate, options=usual | (options or {}))
-        stream.pix_fmt, stream.thread_count = pix_fmt, 1
+        stream.cctx.pix_fmt, stream.cctx.thread_count = pix_fmt, 1
         if codec.startswith(("mpeg", "mjpeg", "wmv", "flv")):
-            stream.codec_context.qmax = 4
+            stream.cctx.qmax = 4
         if times is not None:
-            stream.codec_context.time_base = Fraction(1, 1000)
+            stream.cctx.time_base = Fraction(1, 1000)
         for number, pixels in enumerate(frames):
             frame = av.VideoFrame.from_ndarray(pixels, "rgba" if pixels.shape[2] == 4 else "rgb24")
             if number == 0:
-                stream.width, stream.height = frame.width, frame.height
+                stream.cctx.width, stream.cctx.height = frame.width, frame.height
                 if prepare:
                     prepare(container, stream)
-            full_range = stream.codec_context.color_range == 2 or pix_fmt.startswith(("yuvj", "gray"))
+            full_range = stream.cctx.color_range == 2 or pix_fmt.startswith(("yuvj", "gray"))
             frame = frame.reformat(format=pix_fmt, dst_color_range=2 if full_range else 1, threads=1)
             frame.pts = number if times is None else times[number]
             container.mux(stream.encode(frame))

@@ -161,7 +161,7 @@ def test_joined_recordings_run_on_and_may_change_size(tmp_path, monkeypatch, sec
 def test_rotation_mirroring_and_pixel_shape(tmp_path, degrees, mirrored):
     def prepare(_, stream):
         stream.set_display_rotation(degrees, hflip=mirrored)
-        stream.codec_context.sample_aspect_ratio = Fraction(2)
+        stream.cctx.sample_aspect_ratio = Fraction(2)
 
     stored = np.rot90(np.fliplr(RGB) if mirrored else RGB, -degrees // 90)[:, ::2].copy()
     path = write_video(tmp_path / "turned.mp4", [stored] * 3, prepare=prepare)
@@ -191,7 +191,7 @@ def test_rotation_mirroring_and_pixel_shape(tmp_path, degrees, mirrored):
 )
 def test_depth_range_and_layout(tmp_path, codec, pix_fmt, color_range):
     def prepare(_, stream):
-        stream.codec_context.color_range = color_range
+        stream.cctx.color_range = color_range
 
     frames = [RGB] * 15 + [texture(5)] * 15
     samples, _ = read(write_video(tmp_path / "master.mkv", frames, codec, pix_fmt=pix_fmt, prepare=prepare))
@@ -209,7 +209,7 @@ def test_a_black_logo_in_a_transparent_video_stays_visible(tmp_path):
 
 def test_hdr_looks_like_its_ordinary_twin(tmp_path):
     def prepare(_, stream):
-        stream.codec_context.color_trc = 16
+        stream.cctx.color_trc = 16
 
     light = (203 / 10_000 * (GREY / 255) ** 2.4) ** 0.1593017578125
     signal = ((0.8359375 + 18.8515625 * light) / (1 + 18.6875 * light)) ** 78.84375

@@ -61,7 +61,8 @@ def test_a_preset_trains_indexes_ranks_and_verifies(name, suite, tmp_path, decod
         # Later files use the same words, and a removed file no longer counts in the idf.
         before = [(hit.id, hit.score) for hit in index.search(suite / "1.png")]
         index.add(photo(tmp_path / "new.png", 9))
-        assert index.search(suite / "9.png")[0].name == "new.png"
+        assert index.search(tmp_path / "new.png")[0].name == "new.png"
+        assert [hit.name for hit in index.search(suite / "9.png", None, method=verifying)] == ["new.png"]
         index.remove(tmp_path / "new.png")
         assert [(hit.id, hit.score) for hit in index.search(suite / "1.png")] == before
         with pytest.raises(UsageError, match="made with points=200"):

@@ -50,8 +50,8 @@ def write_video(path, frames, codec="h264", rate=RATE, **options):
             codec, rate, {"preset": "veryfast", "crf": "20"} | options if codec == "h264" else {}
         )
         for pixels in frames:
-            if not stream.codec_context.is_open:
-                stream.height, stream.width = pixels.shape[:2]
+            if not stream.cctx.is_open:
+                stream.cctx.height, stream.cctx.width = pixels.shape[:2]
             container.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, format="rgb24")))
         container.mux(stream.encode())
     return path

@@ -122,7 +122,7 @@ def test_the_cache_keeps_to_its_size_and_to_what_is_in_use(tmp_path):
 
 def test_an_excerpt_is_served(api):
     with av.open(io.BytesIO(api.get("/api/excerpt?file=clip.mp4&start=7").content)) as excerpt:
-        assert (excerpt.streams.video[0].codec.name, excerpt.duration) == ("h264", pytest.approx(10**6, rel=0.1))
+        assert (excerpt.streams.video[0].cctx.name, excerpt.duration) == ("h264", pytest.approx(10**6, rel=0.1))
     assert_refused(api.get("/api/excerpt?file=clip.mp4&start=8"), 422, "no video at 8 s")
     assert_refused(api.get("/api/excerpt?file=cat.jpg"), 422, "no video")
 

@@ -141,7 +141,7 @@ class Disk:
     def _tap_sqlite(self):
         try:
             find = ctypes.CDLL(getattr(_sqlite3, "__file__", None)).sqlite3_vfs_find
-        except (AttributeError, OSError, TypeError):
+        except AttributeError, OSError, TypeError:
             pytest.skip("this Python does not export SQLite's functions")
         find.restype = POINTER(_Vfs)
         vfs = find(None).contents

@@ -83,11 +83,11 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 _VOCAB_HELP = "Make a vocabulary of visual words."
-vocab_app = typer.Typer(help=_VOCAB_HELP, short_help=_VOCAB_HELP)
+vocab_app = typer.Typer(description=_VOCAB_HELP, summary=_VOCAB_HELP)
 for group, commands in ((app, chain(*_SECTIONS.values())), (vocab_app, _VOCAB_COMMANDS)):
     for command in commands:
         # Given outright, since the list of commands would otherwise cut a long first line short.
-        group.command(cls=_WithoutTypes, short_help=str(command.__doc__).splitlines()[0])(command)
+        group.command(cls=_WithoutTypes, summary=str(command.__doc__).splitlines()[0])(command)
 app.add_typer(vocab_app, name="vocab")
 
 
@@ -100,7 +100,9 @@ def _print_version(asked: bool) -> None:
 @app.callback(invoke_without_command=True)
 def _resight(
     context: typer.Context,
-    _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")] = False,
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, description="Show the version and exit.")
+    ] = False,
 ) -> None:
     """Find one particular object, logo or place in photos and videos."""
     if context.invoked_subcommand is None:

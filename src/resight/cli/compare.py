@@ -12,12 +12,12 @@ from resight.errors import UsageError
 
 
 def compare(
-    image: Annotated[Path, Argument(metavar="A", help="The picture or video that shows the object.")],
-    other: Annotated[Path, Argument(metavar="B", help="The picture or video to look for it in.")],
+    image: Annotated[Path, Argument(metavar="A", description="The picture or video that shows the object.")],
+    other: Annotated[Path, Argument(metavar="B", description="The picture or video to look for it in.")],
     boxes: BoxOption = None,
     masks: MaskOption = None,
     times: TimeOption = None,
-    out: Annotated[Path, Option(metavar="FILE", help="Where to draw (.png, .jpg).")] = Path("matches.png"),
+    out: Annotated[Path, Option(metavar="FILE", description="Where to draw (.png, .jpg).")] = Path("matches.png"),
 ) -> None:
     """Draw the matches between two pictures.
 

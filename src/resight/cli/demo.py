@@ -12,7 +12,7 @@ from resight.output.text import printable
 
 
 def demo(
-    folder: Annotated[Path, Argument(metavar="FOLDER", help="Where to put it all.")] = Path("resight-demo"),
+    folder: Annotated[Path, Argument(metavar="FOLDER", description="Where to put it all.")] = Path("resight-demo"),
 ) -> None:
     """Index and search a few sample photos and a clip."""
     from resight.demo import make_material

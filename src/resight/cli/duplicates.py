@@ -15,7 +15,7 @@ from resight.output.text import counted
 
 def duplicates(
     index: IndexOption = DEFAULT_INDEX,
-    as_json: Annotated[bool, Option("--json", help="Print the groups as JSON.")] = False,
+    as_json: Annotated[bool, Option("--json", description="Print the groups as JSON.")] = False,
 ) -> None:
     """List the groups of exact, near and partial copies. It deletes nothing."""
     from resight.index import Index

@@ -18,12 +18,12 @@ from resight.example import PACKET_BYTES
 
 
 def encode(
-    image: Annotated[Path, Argument(metavar="EXAMPLE", help="A picture or a video that shows the object.")],
-    out: Annotated[Path, Option(metavar="FILE", help="Where to write the packet (.rsq).")],
+    image: Annotated[Path, Argument(metavar="EXAMPLE", description="A picture or a video that shows the object.")],
+    out: Annotated[Path, Option(metavar="FILE", description="Where to write the packet (.rsq).")],
     boxes: BoxOption = None,
     masks: MaskOption = None,
     times: TimeOption = None,
-    max_bytes: Annotated[int, Option("--bytes", metavar="N", help="At most so large.")] = PACKET_BYTES,
+    max_bytes: Annotated[int, Option("--bytes", metavar="N", description="At most so large.")] = PACKET_BYTES,
     index: IndexOption = DEFAULT_INDEX,
 ) -> None:
     """Pack an example into a few kilobytes, to search with over a slow link.

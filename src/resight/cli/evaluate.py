@@ -18,26 +18,28 @@ if TYPE_CHECKING:
 
 
 def eval(
-    qrels_file: Annotated[Path, Argument(metavar="QRELS", help="Relevance judgements, in TREC's format.")],
+    qrels_file: Annotated[Path, Argument(metavar="QRELS", description="Relevance judgements, in TREC's format.")],
     run_files: Annotated[
-        list[Path], Argument(metavar="RUN", help="TREC text or NIST's XML. Several are compared with the first.")
+        list[Path], Argument(metavar="RUN", description="TREC text or NIST's XML. Several are compared with the first.")
     ],
     measures: Annotated[
-        list[Measure] | None, Option("--measure", metavar="NAME", help=f"Any of {', '.join(Measure)}. Can be repeated.")
+        list[Measure] | None,
+        Option("--measure", metavar="NAME", description=f"Any of {', '.join(Measure)}. Can be repeated."),
     ] = None,
     cutoffs: Annotated[
         list[int] | None,
-        Option("--at", min=1, max=DEPTH, metavar="K", help="A rank for P, recall and success. Can be repeated."),
+        Option("--at", ge=1, le=DEPTH, metavar="K", description="A rank for P, recall and success. Can be repeated."),
     ] = None,
-    by_topic: Annotated[bool, Option("--by-topic", help="Print each topic's figures too.")] = False,
+    by_topic: Annotated[bool, Option("--by-topic", description="Print each topic's figures too.")] = False,
     pr_plot: Annotated[
-        Path | None, Option(metavar="FILE", help="Draw precision against recall: .png, .jpg, .svg or .pdf.")
+        Path | None, Option(metavar="FILE", description="Draw precision against recall: .png, .jpg, .svg or .pdf.")
     ] = None,
     top_plot: Annotated[
-        Path | None, Option(metavar="FILE", help="Draw the share of the relevant documents that is in the top x.")
+        Path | None,
+        Option(metavar="FILE", description="Draw the share of the relevant documents that is in the top x."),
     ] = None,
     collection_size: Annotated[
-        int | None, Option(min=1, metavar="N", help="Give that x as a percentage of N documents.")
+        int | None, Option(ge=1, metavar="N", description="Give that x as a percentage of N documents.")
     ] = None,
 ) -> None:
     """Score a run, or compare several: mAP, precision, recall and more."""
@@ -61,7 +63,7 @@ def eval(
 
 
 def _draw(
-    qrels: "Qrels", runs: dict[str, "Rankings"], pr_plot: Path | None, top_plot: Path | None, size: int | None
+    qrels: Qrels, runs: dict[str, Rankings], pr_plot: Path | None, top_plot: Path | None, size: int | None
 ) -> None:
     from resight.evaluation import curves
     from resight.output.files import check_destination
@@ -75,7 +77,7 @@ def _draw(
         write_plot(top_plot, curves.top_x_plot(qrels, runs, size))
 
 
-def _as_trec_eval(figures: dict[str, "Figures"], by_topic: bool) -> Iterator[str]:
+def _as_trec_eval(figures: dict[str, Figures], by_topic: bool) -> Iterator[str]:
     from resight.evaluation.metrics import means
 
     for topic, row in [*(figures.items() if by_topic else ()), ("all", means(figures))]:
@@ -83,7 +85,7 @@ def _as_trec_eval(figures: dict[str, "Figures"], by_topic: bool) -> Iterator[str
             yield _columns(measure, topic, value)
 
 
-def _comparison(scored: list[tuple[str, dict[str, "Figures"]]], by_topic: bool) -> Iterator[str]:
+def _comparison(scored: list[tuple[str, dict[str, Figures]]], by_topic: bool) -> Iterator[str]:
     from resight.evaluation.comparison import p_value
     from resight.evaluation.metrics import means
 
@@ -103,7 +105,7 @@ def _columns(measure: str, topic: str, value: float) -> str:
     return f"{measure:<12}\t{printable(topic)}\t{value:.4f}"
 
 
-def _mismatches(qrels: "Qrels", rankings: "Rankings") -> Iterator[str]:
+def _mismatches(qrels: Qrels, rankings: Rankings) -> Iterator[str]:
     if missing := [topic for topic in qrels if topic not in rankings]:
         yield f"Scored 0 for {counted(len(missing), 'topic')} that the run lacks; the first is {missing[0]}."
     if unjudged := [topic for topic in rankings if topic not in qrels]:
@@ -123,11 +125,11 @@ def _is_shot_of(document: str, judged: set[str]) -> bool:
 
 
 def convert(
-    dataset: Annotated[str, Argument(metavar="oxford|holidays|ukbench", help="Which data set it is.")],
-    folder: Annotated[Path, Argument(metavar="FOLDER", help="Where it was unpacked. Index this same folder.")],
-    out: Annotated[Path, Option(metavar="DIR", help="Where to write the two files.")] = Path(),
+    dataset: Annotated[str, Argument(metavar="oxford|holidays|ukbench", description="Which data set it is.")],
+    folder: Annotated[Path, Argument(metavar="FOLDER", description="Where it was unpacked. Index this same folder.")],
+    out: Annotated[Path, Option(metavar="DIR", description="Where to write the two files.")] = Path(),
     truth: Annotated[
-        Path | None, Option(metavar="DIR", help="Oxford's ground truth, if it is not in the folder.")
+        Path | None, Option(metavar="DIR", description="Oxford's ground truth, if it is not in the folder.")
     ] = None,
 ) -> None:
     """Make topics and qrels from Oxford Buildings, Holidays or UKBench."""

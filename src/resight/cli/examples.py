@@ -3,12 +3,10 @@
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TypeVar
 
 from resight.errors import UsageError
 from resight.example import Box, Example
 
-_Value = TypeVar("_Value")
 _NONE = ("none", "-")
 _NUMBER = r"\s*(-?\d+(?:\.\d*)?)\s*"
 _BOX = re.compile(rf"\s*[\[(]?{_NUMBER}[, ]{_NUMBER}[, ]{_NUMBER}[, ]{_NUMBER}[\])]?\s*")
@@ -30,6 +28,7 @@ def examples_from(
             _one_for_each(images, "--mask", masks, Path),
             _one_for_each(images, "--time", times, parse_time),
             [1.0 if weight is None else weight for weight in _one_for_each(images, "--weight", weights, _parse_weight)],
+            strict=True,
         )
     )
 
@@ -55,9 +54,9 @@ def _parse_weight(text: str) -> float:
         raise UsageError(f"--weight {text} is not a number: give one above 0, as in 2 or 0.5") from None
 
 
-def _one_for_each(
-    images: Sequence[Path], option: str, texts: Sequence[str] | None, parse: Callable[[str], _Value]
-) -> list[_Value | None]:
+def _one_for_each[Value](
+    images: Sequence[Path], option: str, texts: Sequence[str] | None, parse: Callable[[str], Value]
+) -> list[Value | None]:
     if not texts:
         return [None] * len(images)
     values = [None if text.lower() in _NONE else parse(text) for text in texts]

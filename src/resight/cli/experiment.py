@@ -9,9 +9,10 @@ from resight.cli.messages import announce_compiling, say
 
 
 def experiment(
-    design: Annotated[Path, Argument(metavar="FILE", help="Suites, and grids of methods and options, as TOML.")],
+    design: Annotated[Path, Argument(metavar="FILE", description="Suites, and grids of methods and options, as TOML.")],
     out: Annotated[
-        Path | None, Option(metavar="DIR", help="For results, features and indexes.  [default: FILE as .results]")
+        Path | None,
+        Option(metavar="DIR", description="For results, features and indexes.  [default: FILE as .results]"),
     ] = None,
 ) -> None:
     """Compare methods and options on a suite.

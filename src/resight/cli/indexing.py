@@ -28,24 +28,29 @@ def index(
     paths: Paths,
     index: IndexOption = DEFAULT_INDEX,
     detail: Annotated[
-        Detail | None, typer.Option(help="For a new index: high finds smaller objects, with more time and disk.")
+        Detail | None, typer.Option(description="For a new index: high finds smaller objects, with more time and disk.")
     ] = None,
     vocabulary: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="For a new index: one made by `resight vocab train`.")
+        Path | None, typer.Option(metavar="FILE", description="For a new index: one made by `resight vocab train`.")
     ] = None,
     method: MethodOption = None,
     assignments: SetOption = None,
     options_file: OptionsFileOption = None,
-    shots: Annotated[Path | None, typer.Option(metavar="FILE", help="A shot table to use in place of cuts.")] = None,
+    shots: Annotated[
+        Path | None, typer.Option(metavar="FILE", description="A shot table to use in place of cuts.")
+    ] = None,
     deep: Annotated[
-        bool, typer.Option("--deep", help="Add learned vectors, which find plain objects and views from far aside.")
+        bool,
+        typer.Option("--deep", description="Add learned vectors, which find plain objects and views from far aside."),
     ] = False,
     model: Annotated[
-        str | None, typer.Option(metavar="NAME|DIR", help=f"The model for --deep.  [default: {DEFAULT_MODEL}]")
+        str | None, typer.Option(metavar="NAME|DIR", description=f"The model for --deep.  [default: {DEFAULT_MODEL}]")
     ] = None,
-    prune: Annotated[bool, typer.Option("--prune", help="Drop files that have vanished from PATH.")] = False,
-    retry: Annotated[bool, typer.Option("--retry", help="Read again the files that failed before.")] = False,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Estimate time and disk, and write nothing.")] = False,
+    prune: Annotated[bool, typer.Option("--prune", description="Drop files that have vanished from PATH.")] = False,
+    retry: Annotated[bool, typer.Option("--retry", description="Read again the files that failed before.")] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", description="Estimate time and disk, and write nothing.")
+    ] = False,
     cluster: ClusterOption = None,
 ) -> None:
     """Add photos and videos to the index, or bring it up to date with them."""
@@ -103,7 +108,7 @@ def _chosen_method(index: Path, name: str | None, options: dict[str, Any]) -> Me
     return Method.preset(name, **options)
 
 
-def _say_report(report: "AddReport", prune: bool) -> None:
+def _say_report(report: AddReport, prune: bool) -> None:
     counts = {
         "exact copy" if report.copies == 1 else "exact copies": report.copies,
         "moved": report.moved,
@@ -129,7 +134,7 @@ def _say_report(report: "AddReport", prune: bool) -> None:
         say(f"Kept {counted(report.missing, 'file')} that could not be found. To drop such a file, {remedy}.")
 
 
-def _print_estimate(estimate: "Estimate") -> None:
+def _print_estimate(estimate: Estimate) -> None:
     size = file_size(estimate.media_bytes)
     print(f"To read: {counted(estimate.files, 'file')}, {size}; {estimate.unchanged:,} unchanged")
     if estimate.familiar:

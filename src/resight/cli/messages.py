@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 
 @cache
-def messages() -> "Console":
+def messages() -> Console:
     """The console for progress and messages, on standard error. It takes no markup."""
     from rich.console import Console
 

@@ -25,16 +25,18 @@ from resight.output.text import printable
 
 
 def recognize(
-    images: Annotated[list[Path], Argument(metavar="PHOTO", help="Views of one object, or a video of it.")],
+    images: Annotated[list[Path], Argument(metavar="PHOTO", description="Views of one object, or a video of it.")],
     boxes: BoxOption = None,
     masks: MaskOption = None,
     times: TimeOption = None,
     index: IndexOption = DEFAULT_INDEX,
     labels: LabelsOption = None,
-    classifier: Annotated[Classifier, Option(help="svm is for categories, and always names one.")] = Classifier.VOTES,
+    classifier: Annotated[
+        Classifier, Option(description="svm is for categories, and always names one.")
+    ] = Classifier.VOTES,
     no_deep: NoDeepOption = False,
-    each: Annotated[bool, Option("--each", help="The photos show different things: name each.")] = False,
-    as_json: Annotated[bool, Option("--json", help="Print each answer as a line of JSON.")] = False,
+    each: Annotated[bool, Option("--each", description="The photos show different things: name each.")] = False,
+    as_json: Annotated[bool, Option("--json", description="Print each answer as a line of JSON.")] = False,
 ) -> None:
     """Name the object in a photo from a catalogue, or say "unknown"."""
     examples = examples_from(images, boxes, masks, times)

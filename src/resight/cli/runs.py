@@ -39,13 +39,16 @@ class RunFormat(StrEnum):
 
 def run(
     topics_file: Annotated[
-        Path, Argument(metavar="TOPICS", help='A JSON list of {"id": ..., "examples": [...]}, or TRECVID\'s XML.')
+        Path,
+        Argument(metavar="TOPICS", description='A JSON list of {"id": ..., "examples": [...]}, or TRECVID\'s XML.'),
     ],
     index: IndexOption = DEFAULT_INDEX,
-    top: Annotated[int, Option(min=1, metavar="N", help="At most N hits for each topic.")] = DEFAULT_TOP,
+    top: Annotated[int, Option(ge=1, metavar="N", description="At most N hits for each topic.")] = DEFAULT_TOP,
     by: ByOption = Grouping.SHOT,
-    run_format: Annotated[RunFormat, Option("--format", help="TREC text, JSON lines or NIST's XML.")] = RunFormat.TREC,
-    tag: Annotated[str, Option(metavar="WORD", help="The name of the run.")] = "resight",
+    run_format: Annotated[
+        RunFormat, Option("--format", description="TREC text, JSON lines or NIST's XML.")
+    ] = RunFormat.TREC,
+    tag: Annotated[str, Option(metavar="WORD", description="The name of the run.")] = "resight",
     examples: ExamplesOption = None,
     fusion: FusionOption = None,
     no_deep: NoDeepOption = False,
@@ -86,7 +89,7 @@ def run(
         raise Exit(1)
 
 
-def _reporting_failures(answers: Iterable["Answer"], failed: list["Answer"]) -> Iterator["Answer"]:
+def _reporting_failures(answers: Iterable[Answer], failed: list[Answer]) -> Iterator[Answer]:
     for answer in answers:
         if answer.error is not None:
             failed.append(answer)

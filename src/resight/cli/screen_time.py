@@ -25,18 +25,22 @@ from resight.output.text import counted
 if TYPE_CHECKING:
     from resight.media.camera import Camera
 
-JsonOption = Annotated[bool, Option("--json", help="Print everything as JSON.")]
-CsvOption = Annotated[Path | None, Option(metavar="FILE", help="Write the appearances for a spreadsheet (.csv).")]
+JsonOption = Annotated[bool, Option("--json", description="Print everything as JSON.")]
+CsvOption = Annotated[
+    Path | None, Option(metavar="FILE", description="Write the appearances for a spreadsheet (.csv).")
+]
 _CAMERA = "camera:"
 
 
 def watch(
-    source: Annotated[str, Argument(metavar="VIDEO|CAMERA", help="A file, a camera's number, or camera:NAME.")],
+    source: Annotated[str, Argument(metavar="VIDEO|CAMERA", description="A file, a camera's number, or camera:NAME.")],
     index: IndexOption = DEFAULT_INDEX,
     labels: LabelsOption = None,
     as_json: JsonOption = False,
     csv: CsvOption = None,
-    annotated: Annotated[Path | None, Option(metavar="FILE", help="Write the video with outlines (.mp4).")] = None,
+    annotated: Annotated[
+        Path | None, Option(metavar="FILE", description="Write the video with outlines (.mp4).")
+    ] = None,
 ) -> None:
     """Recognise the objects of a catalogue as they appear in a video or before a camera.
 
@@ -69,14 +73,16 @@ def watch(
 
 
 def report(
-    topics: Annotated[Path, Argument(metavar="TOPICS", help="A topics file, as for run.")],
+    topics: Annotated[Path, Argument(metavar="TOPICS", description="A topics file, as for run.")],
     index: IndexOption = DEFAULT_INDEX,
     examples: ExamplesOption = None,
     within: WithinOption = None,
     as_json: JsonOption = False,
     csv: CsvOption = None,
-    totals: Annotated[Path | None, Option(metavar="FILE", help="Write a row for each topic (.csv).")] = None,
-    plot: Annotated[Path | None, Option(metavar="FILE", help="Draw the totals (.png, .jpg, .svg, .pdf).")] = None,
+    totals: Annotated[Path | None, Option(metavar="FILE", description="Write a row for each topic (.csv).")] = None,
+    plot: Annotated[
+        Path | None, Option(metavar="FILE", description="Draw the totals (.png, .jpg, .svg, .pdf).")
+    ] = None,
 ) -> None:
     """List every appearance of each topic, with its screen time and its share of the screen."""
     from resight.evaluation.topics import read_topics
@@ -112,7 +118,7 @@ def report(
     _finish(result.problems)
 
 
-def _source(text: str) -> "Path | Camera":
+def _source(text: str) -> Path | Camera:
     """A mistyped file name must never switch a camera on."""
     from resight.media.camera import Camera
 

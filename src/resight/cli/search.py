@@ -45,31 +45,47 @@ def _day(text: str) -> date:
 
 
 def search(
-    images: Annotated[list[Path], Argument(metavar="EXAMPLE", help="Pictures, videos or packets of the object.")],
+    images: Annotated[
+        list[Path], Argument(metavar="EXAMPLE", description="Pictures, videos or packets of the object.")
+    ],
     boxes: BoxOption = None,
     masks: MaskOption = None,
     times: TimeOption = None,
     weights: Annotated[
-        list[str] | None, Option("--weight", metavar="W", help="What an example counts for beside the others.")
+        list[str] | None, Option("--weight", metavar="W", description="What an example counts for beside the others.")
     ] = None,
     fusion: FusionOption = None,
-    right: Annotated[list[str] | None, Option(metavar="ID|PATH", help="A hit that was right. Can be repeated.")] = None,
-    wrong: Annotated[list[str] | None, Option(metavar="ID|PATH", help="A hit that was wrong. Can be repeated.")] = None,
+    right: Annotated[
+        list[str] | None, Option(metavar="ID|PATH", description="A hit that was right. Can be repeated.")
+    ] = None,
+    wrong: Annotated[
+        list[str] | None, Option(metavar="ID|PATH", description="A hit that was wrong. Can be repeated.")
+    ] = None,
     no_deep: NoDeepOption = False,
     index: IndexOption = DEFAULT_INDEX,
-    top: Annotated[int | None, Option(min=1, metavar="N", help=f"At most N hits.  [default: {DEFAULT_TOP}]")] = None,
-    everything: Annotated[bool, Option("--all", help="Every verified hit, and no others.")] = False,
+    top: Annotated[
+        int | None, Option(ge=1, metavar="N", description=f"At most N hits.  [default: {DEFAULT_TOP}]")
+    ] = None,
+    everything: Annotated[bool, Option("--all", description="Every verified hit, and no others.")] = False,
     by: ByOption = Grouping.SHOT,
     within: WithinOption = None,
-    kind: Annotated[Kind | None, Option(help="Search only photos, or only videos.")] = None,
-    since: Annotated[date | None, Option(parser=_day, metavar="DAY", help="Only files from this day on.")] = None,
-    until: Annotated[date | None, Option(parser=_day, metavar="DAY", help="Only files up to this day.")] = None,
+    kind: Annotated[Kind | None, Option(description="Search only photos, or only videos.")] = None,
+    since: Annotated[
+        date | None, Option(parser=_day, metavar="DAY", description="Only files from this day on.")
+    ] = None,
+    until: Annotated[date | None, Option(parser=_day, metavar="DAY", description="Only files up to this day.")] = None,
     assignments: SetOption = None,
     options_file: OptionsFileOption = None,
-    as_json: Annotated[bool, Option("--json", help="Print every hit as JSON, unconfirmed ones too.")] = False,
-    sheet: Annotated[Path | None, Option(metavar="FILE", help="Draw the hits, with outlines (.png, .jpg).")] = None,
-    csv: Annotated[Path | None, Option(metavar="FILE", help="Write what was found for a spreadsheet (.csv).")] = None,
-    otio: Annotated[Path | None, Option(metavar="FILE", help="Write the shots found as an edit list (.otio).")] = None,
+    as_json: Annotated[bool, Option("--json", description="Print every hit as JSON, unconfirmed ones too.")] = False,
+    sheet: Annotated[
+        Path | None, Option(metavar="FILE", description="Draw the hits, with outlines (.png, .jpg).")
+    ] = None,
+    csv: Annotated[
+        Path | None, Option(metavar="FILE", description="Write what was found for a spreadsheet (.csv).")
+    ] = None,
+    otio: Annotated[
+        Path | None, Option(metavar="FILE", description="Write the shots found as an edit list (.otio).")
+    ] = None,
     cluster: ClusterOption = None,
 ) -> None:
     """Find the object that the examples show.
@@ -123,7 +139,7 @@ def _collector_paused() -> Iterator[None]:
         gc.enable()
 
 
-def _write_sheet(path: Path, examples: Sequence[Example], hits: Sequence["Hit"], verifies: bool) -> None:
+def _write_sheet(path: Path, examples: Sequence[Example], hits: Sequence[Hit], verifies: bool) -> None:
     from resight.output.files import write_picture
     from resight.output.sheet import draw_sheet
     from resight.search.characteristic import with_views
@@ -131,7 +147,7 @@ def _write_sheet(path: Path, examples: Sequence[Example], hits: Sequence["Hit"],
     write_picture(path, draw_sheet([view for _, view in with_views(examples)], hits, verifies))
 
 
-def _write_lists(found: Sequence["Hit"], csv: Path | None, otio: Path | None) -> None:
+def _write_lists(found: Sequence[Hit], csv: Path | None, otio: Path | None) -> None:
     from resight.output.files import write_file
     from resight.output.records import spreadsheet
 

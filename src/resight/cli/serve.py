@@ -24,21 +24,30 @@ if TYPE_CHECKING:
     from resight.server.access import Access
 
 _MIN_TOKEN_LENGTH = 16
-_ALLOW_HOST = Option("--allow-host", metavar="NAME", help="A further name of this server. Can be repeated.")
+_ALLOW_HOST = Option("--allow-host", metavar="NAME", description="A further name of this server. Can be repeated.")
 _TOKEN = Option(
-    "--token", metavar="TEXT", envvar="RESIGHT_TOKEN", help="Require it. Beyond loopback, one is made if none is given."
+    "--token",
+    metavar="TEXT",
+    envvar="RESIGHT_TOKEN",
+    description="Require it. Beyond loopback, one is made if none is given.",
 )
-_CACHE = Option(metavar="DIR", envvar="RESIGHT_CACHE", help="For previews and uploads.  [default: your cache folder]")
+_CACHE = Option(
+    metavar="DIR", envvar="RESIGHT_CACHE", description="For previews and uploads.  [default: your cache folder]"
+)
 
 
 def serve(
     index: IndexOption = DEFAULT_INDEX,
-    port: Annotated[int, Option(min=0, max=65535, metavar="N", help="With 0, any free port.")] = 8000,
-    host: Annotated[str, Option(metavar="ADDRESS", help="Where to listen; 0.0.0.0 is everywhere.")] = "127.0.0.1",
+    port: Annotated[int, Option(ge=0, le=65535, metavar="N", description="With 0, any free port.")] = 8000,
+    host: Annotated[
+        str, Option(metavar="ADDRESS", description="Where to listen; 0.0.0.0 is everywhere.")
+    ] = "127.0.0.1",
     names: Annotated[list[str] | None, _ALLOW_HOST] = None,
     token: Annotated[str | None, _TOKEN] = None,
-    workers: Annotated[int | None, Option(min=1, metavar="N", help="Searches at once.  [default: the cores]")] = None,
-    allow_writes: Annotated[bool, Option("--allow-writes", help="Let pictures be added and removed.")] = False,
+    workers: Annotated[
+        int | None, Option(ge=1, metavar="N", description="Searches at once.  [default: the cores]")
+    ] = None,
+    allow_writes: Annotated[bool, Option("--allow-writes", description="Let pictures be added and removed.")] = False,
     labels: LabelsOption = None,
     no_deep: NoDeepOption = False,
     cache: Annotated[Path | None, _CACHE] = None,
@@ -67,7 +76,7 @@ def serve(
         run(app, listener)
 
 
-def access_for(host: str, names: list[str], token: str | None) -> "Access":
+def access_for(host: str, names: list[str], token: str | None) -> Access:
     from resight.server.access import Access, is_loopback
 
     if token is not None and not re.fullmatch(rf"[!-~]{{{_MIN_TOKEN_LENGTH},}}", token):

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 def info(
     index: IndexOption = DEFAULT_INDEX,
-    as_json: Annotated[bool, typer.Option("--json", help="Print it as JSON.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", description="Print it as JSON.")] = False,
 ) -> None:
     """Show what the index holds, its settings, and the files that were skipped."""
     facts = _open(index).info()
@@ -36,7 +36,7 @@ def info(
 def check(
     index: IndexOption = DEFAULT_INDEX,
     repair: Annotated[
-        bool, typer.Option("--repair", help="Mend what can be; `index` then reads the lost files again.")
+        bool, typer.Option("--repair", description="Mend what can be; `index` then reads the lost files again.")
     ] = False,
 ) -> None:
     """Verify every checksum and invariant of the index."""
@@ -67,7 +67,7 @@ def compact(index: IndexOption = DEFAULT_INDEX) -> None:
 
 
 def merge(
-    others: Annotated[list[Path], typer.Argument(metavar="OTHER", help="Indexes, which stay as they are.")],
+    others: Annotated[list[Path], typer.Argument(metavar="OTHER", description="Indexes, which stay as they are.")],
     index: IndexOption = DEFAULT_INDEX,
 ) -> None:
     """Add the files of other indexes that have the same vocabulary and settings."""
@@ -78,21 +78,21 @@ def merge(
 
 
 def repoint(
-    old: Annotated[str, typer.Argument(help="Where the folder was.")],
-    new: Annotated[str, typer.Argument(help="Where it is now.")],
+    old: Annotated[str, typer.Argument(description="Where the folder was.")],
+    new: Annotated[str, typer.Argument(description="Where it is now.")],
     index: IndexOption = DEFAULT_INDEX,
 ) -> None:
     """Tell the index that a folder has moved."""
     say(f"Repointed {counted(_open(index).repoint(old, new), 'file')}.")
 
 
-def _open(path: Path) -> "Index":
+def _open(path: Path) -> Index:
     from resight.index import Index
 
     return Index.open(path)
 
 
-def _info_lines(facts: "Info") -> list[str]:
+def _info_lines(facts: Info) -> list[str]:
     lines = [
         f"Index     {facts.path}",
         f"Files     {facts.files:,} ({file_size(facts.media_bytes)}); exact copies among them: {facts.copies:,}",

@@ -12,15 +12,18 @@ from resight.output.text import counted
 
 
 def views(
-    video: Annotated[Path, Argument(metavar="VIDEO", help="A walk around the object, or the object being turned.")],
+    video: Annotated[
+        Path, Argument(metavar="VIDEO", description="A walk around the object, or the object being turned.")
+    ],
     similar: Annotated[
         float | None,
         Option(
-            metavar="SHARE", help="A view stands for the frames that have this share of its features.  [default: 0.15]"
+            metavar="SHARE",
+            description="A view stands for the frames that have this share of its features.  [default: 0.15]",
         ),
     ] = None,
-    as_json: Annotated[bool, Option("--json", help="Print the views as the examples of a topic.")] = False,
-    sheet: Annotated[Path | None, Option(metavar="FILE", help="Draw the views (.png, .jpg).")] = None,
+    as_json: Annotated[bool, Option("--json", description="Print the views as the examples of a topic.")] = False,
+    sheet: Annotated[Path | None, Option(metavar="FILE", description="Draw the views (.png, .jpg).")] = None,
 ) -> None:
     """Show the few frames that a video is searched with when it is the example."""
     from resight.output.files import PICTURE_SUFFIXES, check_destination, write_picture

@@ -24,12 +24,15 @@ if TYPE_CHECKING:
 
 
 def train(
-    folder: Annotated[Path, Argument(metavar="FOLDER", help="Photos like those that you will search.")],
-    out: Annotated[Path, Option(metavar="FILE", help="Where to write the vocabulary.")],
+    folder: Annotated[Path, Argument(metavar="FOLDER", description="Photos like those that you will search.")],
+    out: Annotated[Path, Option(metavar="FILE", description="Where to write the vocabulary.")],
     words: Annotated[
-        int | None, Option(metavar="N", help="The number of visual words: for the default method a power of two.")
+        int | None,
+        Option(metavar="N", description="The number of visual words: for the default method a power of two."),
     ] = None,
-    seed: Annotated[int, Option(min=0, metavar="N", help="The same seed and photos give the same vocabulary.")] = 0,
+    seed: Annotated[
+        int, Option(ge=0, metavar="N", description="The same seed and photos give the same vocabulary.")
+    ] = 0,
     method: MethodOption = None,
     assignments: SetOption = None,
     options_file: OptionsFileOption = None,
@@ -50,10 +53,10 @@ def train(
 
 
 def prune(
-    vocabulary: Annotated[Path, Argument(metavar="VOCABULARY", help="One that was trained with --method tree.")],
-    folder: Annotated[Path, Argument(metavar="FOLDER", help="Photos like those that you will search.")],
-    rate: Annotated[float, Option(metavar="BITS", help="The most entropy of a feature's word.")],
-    out: Annotated[Path, Option(metavar="FILE", help="Where to write the pruned vocabulary.")],
+    vocabulary: Annotated[Path, Argument(metavar="VOCABULARY", description="One that was trained with --method tree.")],
+    folder: Annotated[Path, Argument(metavar="FOLDER", description="Photos like those that you will search.")],
+    rate: Annotated[float, Option(metavar="BITS", description="The most entropy of a feature's word.")],
+    out: Annotated[Path, Option(metavar="FILE", description="Where to write the pruned vocabulary.")],
 ) -> None:
     """Prune a vocabulary tree to a rate, with the least distortion."""
     from resight.indexing.training import prune_on
@@ -78,7 +81,7 @@ def prune(
     say(f"Wrote {counted(pruned.word_count, 'word')} to {out}")
 
 
-def _photos(folder: Path, out: Path) -> list["Found"]:
+def _photos(folder: Path, out: Path) -> list[Found]:
     from resight.indexing.walking import walk
     from resight.media.sniffing import is_media
 
@@ -90,7 +93,7 @@ def _photos(folder: Path, out: Path) -> list["Found"]:
     return files
 
 
-def _trained(files: list["Found"], method: Method, words: int | None, seed: int) -> "Vocabulary | Codebook":
+def _trained(files: list[Found], method: Method, words: int | None, seed: int) -> Vocabulary | Codebook:
     if method.is_default:
         from resight.vocabulary.training import MAX_WORDS, train_vocabulary
 
@@ -103,7 +106,7 @@ def _trained(files: list["Found"], method: Method, words: int | None, seed: int)
     return train_on(_jobs(files), method, Detail.NORMAL)
 
 
-def _jobs(files: list["Found"]) -> list["Job"]:
+def _jobs(files: list[Found]) -> list[Job]:
     from resight.indexing.survey import Job
 
     return [Job(file, file.name, file.name) for file in files]

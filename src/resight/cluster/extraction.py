@@ -56,7 +56,7 @@ class _Delivery:
     files: list[tuple[int, Unfinished | None, Done | Failed]]
 
 
-def read_on_cluster(writer: Writer, jobs: Sequence[Job], known: set[str]) -> Generator[Event | None, None, None]:
+def read_on_cluster(writer: Writer, jobs: Sequence[Job], known: set[str]) -> Generator[Event | None]:
     """As `Pipeline.run`, but a file's passages are already among the writer's segments when its events come."""
     order = ray.put(_Order(__version__, writer.folder, writer.settings, writer.catalog.method(), frozenset(known)))
     task = ray.remote(num_cpus=1, max_retries=_RETRIES)(_extract)
@@ -115,7 +115,7 @@ def _delivery(finished: Any) -> _Delivery | None:
     with plain_errors("a worker could not index its files"):
         try:
             return cast(_Delivery, ray.get(finished))
-        except (NodeDiedError, OutOfMemoryError, WorkerCrashedError):
+        except NodeDiedError, OutOfMemoryError, WorkerCrashedError:
             return None
 
 

@@ -35,7 +35,7 @@ class Space:
     def unusual(self, similarities: Floats, direction: Floats) -> Floats:
         """Passages' best cosines with the direction, in standard deviations above those of the sample."""
         usual = cosines(self._sample, direction).max(axis=1)
-        return np.asarray((similarities - usual.mean()) / max(usual.std(), 1e-3), np.float32)
+        return np.asarray((similarities - usual.mean()) / np.maximum(usual.std(), 1e-3), np.float32)
 
 
 class Embeddings:

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 # The property of an index that names its model.
 PROPERTY = "model"
 CONFIGURATION, PREPROCESSING, _WEIGHTS = "config.json", "preprocessor_config.json", "model*.safetensors"
+_LONGEST_WAIT_SECONDS = 24 * 3600
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Model:
     checksum: str
 
     @classmethod
-    def find(cls, name: str) -> "Model":
+    def find(cls, name: str) -> Model:
         """A folder, else a model of the hub, which is downloaded unless it is cached."""
         require_extra()
         if name and Path(name).is_dir():
@@ -40,18 +41,18 @@ class Model:
         return cls(name, folder.name, _checksum(folder, name))
 
     @classmethod
-    def recalled(cls, source: "Catalog | Snapshot") -> "Model | None":
+    def recalled(cls, source: Catalog | Snapshot) -> Model | None:
         fields = source.recall(PROPERTY)
         return cls(**fields) if fields else None
 
-    def load(self) -> "Transformer":
+    def load(self) -> Transformer:
         """For many pictures."""
         require_extra()
         from resight.deep.transformer import load_transformer
 
         return load_transformer(self)
 
-    def load_quickly(self) -> "Network":
+    def load_quickly(self) -> Network:
         """For a search's few."""
         from resight.deep.graph import load_graph
 
@@ -76,7 +77,10 @@ def require_extra() -> None:
 
 
 def _from_hub(name: str, revision: str | None) -> Path:
-    from huggingface_hub import snapshot_download
+    from huggingface_hub import constants, snapshot_download
+
+    # Set-ups for mirrors may ask for years, which overflows the HTTP library's wait for a connection.
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, _LONGEST_WAIT_SECONDS)
 
     def fetch(is_cached: bool) -> Path:
         wanted = [CONFIGURATION, PREPROCESSING, _WEIGHTS, f"{_WEIGHTS}.index.json"]

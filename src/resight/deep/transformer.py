@@ -23,7 +23,7 @@ from resight.errors import InputError
 
 
 @lru_cache(maxsize=1)
-def load_transformer(model: Model) -> "Transformer":
+def load_transformer(model: Model) -> Transformer:
     """Kept, since an index gets a new searcher with every commit."""
     folder = model.folder()
     try:

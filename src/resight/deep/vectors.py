@@ -24,7 +24,7 @@ class Look(NamedTuple):
     region: Floats
 
     @classmethod
-    def of(cls, tokens: Tokens, mask: Bytes) -> "Look":
+    def of(cls, tokens: Tokens, mask: Bytes) -> Look:
         """The mask covers the same picture as the tokens, at any size."""
         rows, columns, _ = tokens.patches.shape
         shares = _averaged(mask != 0, rows, columns)

@@ -5,7 +5,6 @@ import random
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 from urllib.parse import quote
 
 from resight.errors import InputError
@@ -14,7 +13,6 @@ from resight.evaluation.trec import Qrels, as_ranking, read_qrels
 from resight.indexing.walking import walk
 from resight.media.sniffing import is_media
 
-Item = TypeVar("Item")
 # Most topics have three relevant files, and a part leaves those topics whole.
 _MIN_RELEVANT = 3
 
@@ -29,7 +27,7 @@ class Suite:
     qrels: dict[str, Qrels]
 
     @classmethod
-    def read(cls, folder: Path) -> "Suite":
+    def read(cls, folder: Path) -> Suite:
         collection = (folder / "collection").resolve()
         paths = sorted([*folder.glob("*.topics.json"), *folder.glob("*.topics.xml")])
         topics = {path.name.rsplit(".", 2)[0]: read_topics(path) for path in paths}
@@ -43,7 +41,7 @@ class Suite:
         files = {as_ranking([quote(name, errors="surrogateescape")])[0]: path for name, path in found}
         return cls(collection, files, topics, qrels)
 
-    def part(self, share: float) -> "Suite":
+    def part(self, share: float) -> Suite:
         """A seeded share of each set's topics, of their relevant files, and of each folder of the collection.
 
         Every folder is filled up to its share with distractors, so the mix of picture sizes stays the suite's own.
@@ -77,5 +75,5 @@ class Suite:
         return Suite(self.collection, {id_: path for id_, path in self.files.items() if id_ in kept}, topics, qrels)
 
 
-def _sample(items: Sequence[Item], share: float, generator: random.Random) -> list[Item]:
+def _sample[Item](items: Sequence[Item], share: float, generator: random.Random) -> list[Item]:
     return generator.sample(items, min(math.ceil(share * len(items)), len(items)))

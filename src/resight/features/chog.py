@@ -62,7 +62,7 @@ def gradient_histograms(patches: Floats) -> Floats:
     gradients /= np.sqrt(2 * (gradients**2).mean(axis=(1, 2), keepdims=True)) + 1e-3
     closeness = (_BIN_CENTRES @ gradients - (_BIN_CENTRES**2).sum(axis=1, keepdims=True) / 2) / _BIN_SPREAD**2
     shares = np.exp(closeness - closeness.max(axis=1, keepdims=True))
-    return np.asarray((shares / shares.sum(axis=1, keepdims=True)) @ _CELL_WEIGHTS).swapaxes(1, 2)
+    return np.asarray((shares / shares.sum(axis=1, keepdims=True)) @ _CELL_WEIGHTS, np.float32).swapaxes(1, 2)
 
 
 def nearest_types(histograms: Floats) -> Bytes:

@@ -26,7 +26,7 @@ class Layout:
     size: float
 
     @classmethod
-    def arrange(cls, regions: Floats, outline: Doubles) -> tuple["Layout", Array]:
+    def arrange(cls, regions: Floats, outline: Doubles) -> tuple[Layout, Array]:
         """Also returns the order into which the features were put."""
         centre, size = outline.mean(axis=0), float(np.sqrt(max(area(outline), 1e-12)))
         outline, regions = (outline - centre) / size, ((regions - np.pad(centre, (0, 4))) / size).astype(np.float32)

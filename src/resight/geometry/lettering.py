@@ -29,7 +29,7 @@ class Lettering(NamedTuple):
     cuts: Doubles
 
     @classmethod
-    def of(cls, layout: Layout, chance: Floats) -> "Lettering":
+    def of(cls, layout: Layout, chance: Floats) -> Lettering:
         """`chance` is that of each feature, as in a Query."""
         sites = layout.sites[:, :2]
         (across, length), axes = np.linalg.eigh(np.cov(sites.T, bias=True) + 1e-4 * np.eye(2))

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice
+from itertools import batched
 from pathlib import Path
 
 from PIL import Image
@@ -68,8 +68,7 @@ class Embedder:
     def _lane(self) -> None:
         batches: deque[Future[None]] = deque()
         with Decoder() as decoder:
-            pictures = self._pictures(decoder)
-            while batch := list(islice(pictures, self._network.batch_size)):
+            for batch in batched(self._pictures(decoder), self._network.batch_size, strict=False):
                 batches.append(self._pool.submit(self._embed, batch))
                 # One long video alone can fill the pool.
                 if len(batches) > self._cores:
@@ -77,7 +76,7 @@ class Embedder:
         for running in batches:
             running.result()
 
-    def _embed(self, batch: list[tuple[list[int], Bytes]]) -> None:
+    def _embed(self, batch: Sequence[tuple[list[int], Bytes]]) -> None:
         if not self._stop.is_set():
             all_tokens = self._network.tokens([picture for _, picture in batch])
             for (passages, _), tokens in zip(batch, all_tokens, strict=True):

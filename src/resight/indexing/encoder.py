@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 import numpy as np
 
@@ -19,9 +19,6 @@ from resight.scoring.tags import add_tags
 from resight.store.segment import Passage
 from resight.vocabulary.tree import Vocabulary
 
-Described = TypeVar("Described")
-Encoded_co = TypeVar("Encoded_co", covariant=True)
-
 
 @dataclass(frozen=True)
 class FrameFeatures:
@@ -30,14 +27,14 @@ class FrameFeatures:
     colours: Floats
 
 
-class Encodes(Protocol[Described, Encoded_co]):
+class Encodes[Described, Encoded](Protocol):
     """What the pipeline runs. Both methods may run on many threads at once."""
 
     plan: Plan
 
     def describe(self, picture: Picture, kind: Kind) -> Described: ...
 
-    def encode(self, frames: Sequence[Described], times: Sequence[float]) -> Encoded_co:
+    def encode(self, frames: Sequence[Described], times: Sequence[float]) -> Encoded:
         """Join up to PASSAGE_FRAMES consecutive samples of one shot."""
 
 

@@ -40,7 +40,7 @@ def initial_vocabulary(method: Method, source: StrPath | Vocabulary | None) -> t
 
 
 def encoder_for(
-    method: Method, detail: Detail, vocabulary: bytes, cache: "FeatureCache | None" = None
+    method: Method, detail: Detail, vocabulary: bytes, cache: FeatureCache | None = None
 ) -> Encodes[Any, Passage]:
     if method.is_default:
         return Encoder(Vocabulary.from_bytes(vocabulary), detail, method.keyframes)

@@ -4,7 +4,7 @@ import time
 from collections import defaultdict
 from contextlib import closing, suppress
 from dataclasses import dataclass
-from itertools import groupby, islice
+from itertools import batched, groupby, islice
 from pathlib import Path
 from typing import Any
 
@@ -115,7 +115,7 @@ def _try(job: Job, decoder: Decoder, encoder: Encodes[Any, Passage], frames: int
     if not samples:
         return _Trial()
     for _, shot in groupby(samples, key=lambda sample: sample.shot):
-        while passage := list(islice(shot, PASSAGE_FRAMES)):
+        for passage in batched(shot, PASSAGE_FRAMES, strict=False):
             features = [encoder.describe(sample.picture, sample.kind) for sample in passage]
             index_bytes += size_of(encoder.encode(features, [sample.time for sample in passage]))
     share = samples[-1].progress if items[-1] is samples[-1] else 1.0

@@ -1,7 +1,6 @@
 """The shots that a shot table gives to videos. The index remembers them, so that a video that moves keeps its ids."""
 
 import json
-import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -38,7 +37,7 @@ class GivenShots:
         self.unlisted: list[Path] = []
         videos = "SELECT path, shots FROM files JOIN contents ON content = contents.id WHERE kind = ?"
         for path, shots in (map(decode, row) for row in (catalog.execute(videos, Kind.VIDEO) if rows else ())):
-            if (video := self._video(path)) and os.path.exists(path):  # noqa: PTH110, which raises if denied
+            if (video := self._video(path)) and Path(path).exists():
                 self._claimed[video] = path
                 if shots != self._table[video]:
                     self.outdated.add(path)

@@ -53,7 +53,7 @@ class Pipeline:
         self._hands = threading.Condition()
         self._closed = threading.Event()
 
-    def run(self) -> Generator[Event | None, None, None]:
+    def run(self) -> Generator[Event | None]:
         """Each file's events in order, and None now and then while there is none. Close it to stop early."""
         count = min(len(self._jobs), self._cores, MAX_LANES)
         decoders = [Decoder() for _ in range(count)]

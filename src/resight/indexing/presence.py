@@ -75,7 +75,7 @@ class Presence:
             try:
                 with os.scandir(folder) as entries:
                     self._listings[folder] = {entry.name: entry.is_symlink() or entry.is_file() for entry in entries}
-            except (FileNotFoundError, NotADirectoryError):
+            except FileNotFoundError, NotADirectoryError:
                 self._listings[folder] = {}
             except OSError:
                 self._listings[folder] = None

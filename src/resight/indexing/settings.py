@@ -27,7 +27,7 @@ class Wishes:
     """What a caller asks of an index. None leaves it as the index has it, or else to the default."""
 
     detail: Detail | str | None
-    vocabulary: "StrPath | Vocabulary | None"
+    vocabulary: StrPath | Vocabulary | None
     method: Method | str | None
 
     def settle(self, folder: Path) -> None:

@@ -1,6 +1,5 @@
 """Bringing the index up to date with some folders."""
 
-import os
 import threading
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -35,7 +34,7 @@ FIRST_COMMIT_SECONDS, COMMIT_SECONDS = 3.0, 30.0
 PROGRESS_SECONDS = 0.25
 
 # Reads the jobs elsewhere, as `Pipeline.run` does here. The set holds the digests that need no extraction.
-RemoteReader = Callable[[Writer, Sequence[Job], set[str]], Generator[Event | None, None, None]]
+RemoteReader = Callable[[Writer, Sequence[Job], set[str]], Generator[Event | None]]
 
 
 class _InterruptedError(Exception):
@@ -53,7 +52,7 @@ class Update:
         prune: bool,
         retry: bool,
         shots: ShotTable,
-        cache: "FeatureCache | None",
+        cache: FeatureCache | None,
         remote: RemoteReader | None,
     ) -> None:
         self._folder, self._roots, self._prune, self._retry = folder, roots, prune, retry
@@ -165,7 +164,7 @@ class Update:
     def _account_for(self, row: FileRow, writer: Writer, presence: Presence) -> None:
         """A row that the walk did not come to, and that may since have been found to have moved."""
         if row.content is None:
-            if presence.is_gone(row) or os.path.isdir(row.path):  # noqa: PTH112, which raises if denied
+            if presence.is_gone(row) or Path(row.path).is_dir():
                 writer.catalog.delete(row)
         elif presence.is_absent(row) and writer.catalog.get(FileRow, row.path):
             if self._prune and presence.is_gone(row):

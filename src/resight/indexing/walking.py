@@ -32,7 +32,7 @@ class Stamp(NamedTuple):
     inode: int = 0
 
     @classmethod
-    def of(cls, status: os.stat_result) -> "Stamp":
+    def of(cls, status: os.stat_result) -> Stamp:
         numbers = (status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_dev, status.st_ino)
         return cls._make((number + 2**63) % 2**64 - 2**63 for number in numbers)  # SQLite's range
 

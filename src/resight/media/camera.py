@@ -33,7 +33,7 @@ class Camera:
     def __str__(self) -> str:
         return f"camera {self.device}"
 
-    def frames(self) -> Generator[Frame, None, None]:
+    def frames(self) -> Generator[Frame]:
         """Times count from the first frame."""
         waiting: Queue[VideoFrame | Exception | None] = Queue(_WAITING_FRAMES)
         done = Event()
@@ -41,16 +41,16 @@ class Camera:
         reader.start()
         try:
             shown = _next(waiting, _FIRST_FRAME_SECONDS)
-            origin = shown.time if shown else 0.0
+            origin = time = (shown and shown.time) or 0.0
             while shown and (following := _next(waiting, _SILENT_SECONDS)):
-                if following.time > shown.time:
-                    yield Frame(shown, shown.time - origin, following.time - origin)
-                    shown = following
+                if following.time is not None and following.time > time:
+                    yield Frame(shown, time - origin, following.time - origin)
+                    shown, time = following, following.time
         finally:
             done.set()
             reader.join(_SILENT_SECONDS)
 
-    def _read(self, waiting: "Queue[VideoFrame | Exception | None]", done: Event) -> None:
+    def _read(self, waiting: Queue[VideoFrame | Exception | None], done: Event) -> None:
         def offer(item: VideoFrame | Exception | None) -> None:
             try:
                 waiting.put_nowait(item)
@@ -79,7 +79,7 @@ class Camera:
         return f"/dev/video{device}" if device.isdecimal() else device
 
 
-def _next(waiting: "Queue[VideoFrame | Exception | None]", seconds: float) -> VideoFrame | None:
+def _next(waiting: Queue[VideoFrame | Exception | None], seconds: float) -> VideoFrame | None:
     try:
         item = waiting.get(timeout=seconds)
     except Empty:

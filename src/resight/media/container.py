@@ -51,20 +51,20 @@ def open_container(path: StrPath) -> Iterator[tuple[InputContainer, BinaryIO]]:
 def _open(file: BinaryIO) -> InputContainer:
     options = {"protocol_whitelist": "none", "format_whitelist": _FORMATS}
     try:
-        return av.open(file, "r", container_options=options, metadata_errors="ignore")
+        return av.open(file, "r", container_options=options)
     except (av.FFmpegError, OSError) as error:
         if is_drive_fault(error) and not isinstance(error, av.FFmpegError):
             raise
         # Where it can seek, FFmpeg gives up a whole fragmented MP4 over one broken fragment, and a NUT over its end.
         file.seek(0)
-        return av.open(SimpleNamespace(read=file.read), "r", container_options=options, metadata_errors="ignore")
+        return av.open(SimpleNamespace(read=file.read), "r", container_options=options)
 
 
 def video_stream(container: InputContainer) -> VideoStream | None:
     """The main picture track, if there is one. Cover art is none."""
     streams = [stream for stream in container.streams.video if not stream.disposition & _NOT_FOOTAGE]
-    if decodable := [stream for stream in streams if stream.codec_context]:
-        return max(decodable, key=lambda stream: stream.width * stream.height)
+    if decodable := [stream for stream in streams if stream.cctx]:
+        return max(decodable, key=lambda stream: stream.cctx.width * stream.cctx.height)
     if streams:
         raise MediaError("no decoder reads its video codec; convert it, for example to H.264")
     return None
@@ -75,19 +75,19 @@ def check_sound(container: InputContainer) -> None:
     for stream in container.streams.audio[:1]:
         for packet in islice((packet for packet in container.demux(stream) if not packet.is_discard), 50):
             with suppress(av.FFmpegError):
-                if not stream.codec_context or packet.decode():
+                if not stream.cctx or packet.decode():
                     return
     raise MediaError("it holds neither pictures nor sound that can be read; restore it from another copy")
 
 
-def check_length(path: StrPath, container: InputContainer) -> None:
+def check_length(path: StrPath, container: InputContainer, stream: VideoStream) -> None:
     """Refuse a video that is too long. Stated durations can be absurd, so a frame must really be that late."""
     if (container.duration or 0) / av.time_base <= MAX_VIDEO_SECONDS:
         return
     limit = (container.start_time or 0) / av.time_base + MAX_VIDEO_SECONDS
     with open_container(path) as (probe, _), suppress(av.FFmpegError):
         probe.seek(int(limit * av.time_base))
-        if any(packet.pts and packet.pts * packet.time_base > limit for packet in probe.demux(video_stream(probe))):
+        if any(packet.pts and packet.pts * packet.time_base > limit for packet in probe.demux(stream.index)):
             raise MediaError(f"the video is past the limit of {MAX_VIDEO_HOURS} hours; split it")
 
 

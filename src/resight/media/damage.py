@@ -40,7 +40,7 @@ class DamageWatch:
     def note_fault(self, time: float) -> None:
         self.first_fault = time if self.first_fault is None else self.first_fault
 
-    def follows_loss(self, packet: "Packet[Stream]") -> bool:
+    def follows_loss(self, packet: Packet[Stream]) -> bool:
         """Whether time is missing before this packet, and about as many bytes as it would fill were passed over."""
         tick = packet.time_base.numerator / packet.time_base.denominator
         position, length = packet.pos or 0, (packet.duration or 0) * tick

@@ -39,7 +39,7 @@ class Decoder:
         if child:
             child.stop()
 
-    def read(self, path: StrPath, plan: Plan) -> Generator[Sample | Facts, None, None]:
+    def read(self, path: StrPath, plan: Plan) -> Generator[Sample | Facts]:
         """The file's samples in order, then its facts.
 
         Raises MediaError if nothing can be read. Its message is the reason alone, without the file's name.

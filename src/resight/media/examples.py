@@ -33,7 +33,7 @@ def example_rgb(example: Example, max_pixels: int) -> tuple[Image.Image, Size]:
     return shown.image.convert("RGB"), shown.size
 
 
-def example_mask(mask: "StrPath | Pixels") -> Bools:
+def example_mask(mask: StrPath | Pixels) -> Bools:
     """(rows, columns), full size and upright: true on the object."""
     if isinstance(mask, str | PathLike):
         return read_mask(mask)
@@ -42,7 +42,7 @@ def example_mask(mask: "StrPath | Pixels") -> Bools:
     return object_pixels(_upright(mask), is_lossy=getattr(mask, "format", None) == "JPEG")
 
 
-def _shown(pixels: "Pixels | bytes", time: float | None, max_pixels: int) -> Shown:
+def _shown(pixels: Pixels | bytes, time: float | None, max_pixels: int) -> Shown:
     if time is not None:
         raise UsageError("a picture in memory has no frames to choose from: leave out the time")
     image = _upright(pixels)
@@ -50,7 +50,7 @@ def _shown(pixels: "Pixels | bytes", time: float | None, max_pixels: int) -> Sho
     return Shown(image.resize(reduced_size(*image.size, max_pixels), reducing_gap=2), image.size)
 
 
-def _upright(pixels: "Pixels | bytes") -> Image.Image:
+def _upright(pixels: Pixels | bytes) -> Image.Image:
     """The caller's picture stays as it is."""
     is_array = isinstance(pixels, np.ndarray) and pixels.dtype == np.uint8 and pixels.ndim > 1
     if is_array and np.shape(pixels)[2:] in ((), (3,), (4,)):  # type: ignore[arg-type]

@@ -38,8 +38,8 @@ def write_excerpt(path: Path, start: float, seconds: float, destination: Path) -
         sound = [] if is_picture(path) else list(_sound(path, start, start + seconds))
         with av.open(str(destination), "w", format="mp4", options={"movflags": "faststart"}) as output:
             video = output.add_stream("h264", rate=_TICKS, options={"preset": "ultrafast", "crf": "25", "threads": "1"})
-            video.width, video.height, video.pix_fmt = width, height, "yuv420p"
-            video.codec_context.colorspace = Colorspace.ITU601  # what the conversion from RGB uses
+            video.cctx.width, video.cctx.height, video.cctx.pix_fmt = width, height, "yuv420p"
+            video.cctx.colorspace = Colorspace.ITU601  # what the conversion from RGB uses
             if sound:
                 audio = output.add_stream("aac", rate=_SAMPLE_RATE, layout="stereo", options={"aac_coder": "fast"})
                 for samples in (*sound, None):

@@ -38,14 +38,14 @@ def read_video(path: StrPath, plan: Plan, working: Callable[[], None]) -> Iterat
             check_sound(container)
             yield Facts(None, captured=capture_time(container))
             return
-        check_length(path, container)
+        check_length(path, container, stream)
         video = Video(container, stream, file)
 
         def need(time: float, until: float) -> bool:
             if plan.motion or shots_centred_in(plan.shots, time, until):
                 return True
             if video.frames_stand_alone:
-                return stream.width * stream.height < _CHEAP_PIXELS or spans_tick(time, until, _LOOK_INTERVAL)
+                return stream.cctx.width * stream.cctx.height < _CHEAP_PIXELS or spans_tick(time, until, _LOOK_INTERVAL)
             return spans_tick(time, until) or until - time > _SLOW_FRAME_SECONDS
 
         tally = yield from _samples(video.frames(need, working), plan, lambda: video.watch.progress)

@@ -41,7 +41,7 @@ class Frame:
     # Of an interlaced frame's two fields, the one that is shown first: 0 for the even rows, 1 for the odd.
     first_field: int = 0
     # The frames before and after it, where motion was asked for.
-    neighbours: "tuple[Frame, Frame] | None" = None
+    neighbours: tuple[Frame, Frame] | None = None
 
     @property
     def unturned_size(self) -> Size:

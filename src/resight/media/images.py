@@ -75,7 +75,7 @@ def open_image(path: StrPath) -> Iterator[ImageFile]:
                     raise MediaError(_RAW)
                 check_size(*image.size, MAX_PHOTO_MEGAPIXELS)
                 yield image
-        except (MediaError, MemoryError):
+        except MediaError, MemoryError:
             raise
         except Image.DecompressionBombError:
             raise too_large(MAX_PHOTO_MEGAPIXELS) from None
@@ -139,7 +139,7 @@ def page_numbers(image: ImageFile) -> list[int]:
             image.seek(number)
         except EOFError:
             break
-        except (OSError, SyntaxError, TypeError, ValueError, KeyError):
+        except OSError, SyntaxError, TypeError, ValueError, KeyError:
             # Reading this page will fail again, and say so, after the good ones.
             return [*numbers, number]
         if not (_tag(image, Tag.NewSubfileType) or 0) & _PREVIEW_OR_MASK:

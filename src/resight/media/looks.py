@@ -56,7 +56,7 @@ class Look:
         sketch /= np.abs(sketch).mean() + _CONTRAST_FLOOR
         return sketch
 
-    def differs_from(self, earlier: "Look") -> bool:
+    def differs_from(self, earlier: Look) -> bool:
         """Whether any small part has changed by more than grain explains."""
         # Seven standard deviations of a cell, if the typical point's change is all grain.
         grain = 7 * 1.48 * np.median(_distance(self._points[::3, ::3], earlier._points[::3, ::3])) / _CELL
@@ -64,11 +64,11 @@ class Look:
         # The last cells may hold only a point or two.
         return bool(change[:-1, :-1].max(initial=0) > np.clip(grain, _LEAST_CHANGE, _SURE_CHANGE))
 
-    def difference(self, other: "Look") -> float:
+    def difference(self, other: Look) -> float:
         """From 0 for the same picture to about 1 for an unrelated one. It is never less than the mismatch."""
         return float(np.abs(self._sketch - other._sketch).mean())
 
-    def mismatch(self, other: "Look") -> float:
+    def mismatch(self, other: Look) -> float:
         """The difference that is left when each block is moved to where it fits best."""
         if other.frame.time not in self._mismatches:
             rows, columns = self._sketch.shape

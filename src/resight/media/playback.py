@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Generator, Iterator
 from itertools import chain, takewhile
-from typing import TypeVar
 
 import numpy as np
 from av.video.frame import VideoFrame
@@ -19,19 +18,16 @@ from resight.media.seeking import frames_around
 from resight.media.sniffing import is_picture
 from resight.media.video import NO_FRAMES
 
-Kept = TypeVar("Kept")
 _REWIND_SECONDS = 2.0
 
 
-def play(
-    path: StrPath, start: float = 0, on_damage: Callable[[str], None] = lambda _: None
-) -> Generator[Frame, None, None]:
+def play(path: StrPath, start: float = 0, on_damage: Callable[[str], None] = lambda _: None) -> Generator[Frame]:
     """From the frame that is on show at `start`. Damage is noticed only by a whole pass."""
     frames = _picture_frames(path) if is_picture(path) else _video_frames(path, start, on_damage)
     yield from (frame for frame in frames if frame.until > start or not start)
 
 
-def rewind(path: StrPath, end: float, convert: Callable[[Frame], Kept]) -> Iterator[Kept]:
+def rewind[Kept](path: StrPath, end: float, convert: Callable[[Frame], Kept]) -> Iterator[Kept]:
     """The frames that begin before `end`, the latest first. A few seconds are held at a time, converted."""
     while end > 0:
         frames = takewhile(lambda frame: frame.time < end, play(path, max(end - _REWIND_SECONDS, 0)))  # noqa: B023

@@ -4,14 +4,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import pairwise
-from typing import TypeVar
 
 from resight.errors import MediaError
 from resight.media.picture import Picture
 from resight.method import Keyframes
 from resight.options import Kind
-
-Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -97,7 +94,7 @@ class Tally:
         return replace(facts, duration=end, shots=self._given_shots or tuple(pairwise([*self._starts, end])))
 
 
-def thinned(items: Iterable[Item], room: int) -> list[Item]:
+def thinned[Item](items: Iterable[Item], room: int) -> list[Item]:
     """All of them, or every second, every fourth, ..., so that no more than `room` are ever kept."""
     kept: list[Item] = []
     step = 1

@@ -40,7 +40,7 @@ def read_rgb(path: StrPath, time: float | None, max_pixels: int) -> tuple[Image.
 
 
 @contextmanager
-def _still(path: StrPath, time: float | None, max_pixels: int) -> Iterator["Shown | Frame"]:
+def _still(path: StrPath, time: float | None, max_pixels: int) -> Iterator[Shown | Frame]:
     with naming(path):
         if time is not None and not 0 <= time < math.inf:
             raise MediaError(f"there is no frame at {time:g} s; give a time from 0 on")

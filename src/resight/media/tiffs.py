@@ -31,7 +31,7 @@ def plain_copy(file: IO[bytes]) -> IO[bytes] | None:
             # Channels lie on the first axis if they are stored apart, else on the last.
             samples = np.concatenate(page.asarray(squeeze=False)[:, 0], axis=2)
             tags = {tag: page.tags.valueof(tag) for tag in (Tag.Orientation, Tag.DateTime) if tag in page.tags}
-    except (tifffile.TiffFileError, ValueError, NotImplementedError):
+    except tifffile.TiffFileError, ValueError, NotImplementedError:
         return None
     channels = _CHANNELS[tifffile.PHOTOMETRIC(page.photometric)]
     image = Image.fromarray(to_bytes(samples[..., 0] if channels == 1 else samples[..., :channels]))

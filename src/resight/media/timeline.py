@@ -3,7 +3,6 @@
 from bisect import bisect_left, bisect_right, insort
 from collections import deque
 from collections.abc import Iterable, Iterator
-from typing import TypeAlias
 
 import av
 from av.format import Flags
@@ -11,7 +10,7 @@ from av.packet import Packet
 from av.video.frame import VideoFrame
 from av.video.stream import VideoStream
 
-VideoPacket: TypeAlias = "Packet[VideoStream]"
+type VideoPacket = Packet[VideoStream]
 # Packets and frames carry their time through the codec as whole microseconds.
 SECOND = av.time_base
 # A longer step in a broadcast format is a join of two recordings, as it is for FFmpeg's own tools.
@@ -29,7 +28,7 @@ class Timeline:
         self._stream = stream
         # A bare stream has no timestamps, only FFmpeg's guesses.
         self.is_bare = container.start_time is None
-        self.may_have_joins = bool(container.format.flags & int(Flags.ts_discont.value))  # type: ignore[call-overload]
+        self.may_have_joins = bool(container.format.flags & Flags.ts_discont.value)
         self.origin = container.start_time or 0
         # Whether timestamps are known to say when frames are shown. Some files only count packets, in stored order.
         self.has_display_times = False
@@ -38,7 +37,7 @@ class Timeline:
         self._tick = float(stream.time_base or 0) * SECOND
         self._usual_length = SECOND / float(stream.guessed_rate or 25)
         # AVI has only decoding times. In a program stream, H.264 and HEVC have display times on too few packets.
-        codec = stream.codec_context
+        codec = stream.cctx
         is_sparse = container.format.name == "mpeg" and codec.name in ("h264", "hevc")
         self._counts_packets = is_sparse or container.format.name == "avi"
         self._delay = codec.reorder_depth * self._usual_length if is_sparse else 0.0
@@ -50,7 +49,7 @@ class Timeline:
     def stamped(self, packets: Iterable[VideoPacket]) -> Iterator[tuple[VideoPacket, bool]]:
         """Set each packet's `pts` to the player's clock. With it comes whether the next packet is a key frame."""
         ahead: deque[VideoPacket] = deque()
-        depth = _REORDER_PACKETS if self._stream.codec_context.has_b_frames else 1
+        depth = _REORDER_PACKETS if self._stream.cctx.has_b_frames else 1
         for packet in self._retimed(packets):
             insort(self._waiting, packet.pts or 0)
             ahead.append(packet)
@@ -70,7 +69,7 @@ class Timeline:
         if not self.has_display_times and not pixels.key_frame:
             # Frames come out in the right order, so each takes the earliest time left. The codec's depth bounds
             # how early that can be, which keeps a packet without a frame from delaying all that follow.
-            position = max(0, position - self._stream.codec_context.reorder_depth)
+            position = max(0, position - self._stream.cctx.reorder_depth)
         time = self._waiting[position] if position < len(self._waiting) else pixels.pts or 0
         del self._waiting[: position + 1]
         return self.span(time)

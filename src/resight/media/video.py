@@ -35,11 +35,11 @@ class Video:
     """One pass over a picture track."""
 
     def __init__(self, container: InputContainer, stream: VideoStream, file: BinaryIO) -> None:
-        check_size(stream.width, stream.height, MAX_FRAME_MEGAPIXELS)
+        check_size(stream.cctx.width, stream.cctx.height, MAX_FRAME_MEGAPIXELS)
         self._container, self._stream = container, stream
         self.timeline = Timeline(stream)
         self.watch = DamageWatch(container, stream, file)
-        self._codec = stream.codec_context
+        self._codec = stream.cctx
         if CODEC_THREADS > 1:
             self._codec.thread_type, self._codec.thread_count = ThreadType.AUTO, CODEC_THREADS
         self.frames_stand_alone = self._codec.codec.intra_only or self._codec.name == "ffv1"
@@ -123,10 +123,8 @@ class Video:
                     yield packet  # type: ignore[misc]
         except av.FFmpegError:
             self._note_fault()
-        except IndexError:
-            pass  # PyAV, after the last packet, if a track first appeared in the middle of the file.
 
-    def _decode(self, packet: "VideoPacket | None") -> Iterator[Frame]:
+    def _decode(self, packet: VideoPacket | None) -> Iterator[Frame]:
         try:
             decoded = self._codec.decode(packet)
         except av.FFmpegError:
@@ -148,7 +146,7 @@ class Video:
         check_size(pixels.width, pixels.height, MAX_FRAME_MEGAPIXELS)
         # The container overrules the codec, until the codec changes its mind, as between broadcast programmes.
         stated = self._codec.sample_aspect_ratio
-        shape = float(stated) if stated and self._first_shape not in (None, stated) else self._stated_shape
+        shape = float(stated) if stated and self._first_shape and stated != self._first_shape else self._stated_shape
         first_field = int(self._codec.field_order in _BOTTOM_FIELD_FIRST)
         return Frame(pixels, time, until, shape if 1 / 8 <= shape <= 8 else 1.0, self._turn, first_field)
 

@@ -87,10 +87,10 @@ class Method:
                 raise UsageError(reason)
 
     @classmethod
-    def preset(cls, name: str, /, **options: Any) -> "Method":
+    def preset(cls, name: str, /, **options: Any) -> Method:
         return cls(name).varied(**options)
 
-    def varied(self, /, **options: Any) -> "Method":
+    def varied(self, /, **options: Any) -> Method:
         """With these options changed. They may also say which `method` they are meant for.
 
         An option of search that the change leaves without use, such as `shortlist` without `rerank`, is dropped.
@@ -129,7 +129,7 @@ class Method:
         usual = _USUAL | _PRESETS[self.name]
         return {option: getattr(self, option) for option in usual if getattr(self, option) != usual[option]}
 
-    def require_same_index(self, other: "Method") -> None:
+    def require_same_index(self, other: Method) -> None:
         for option, value in self.stored.items():
             if value != getattr(other, option):
                 kept = f"the method {value}" if option == "name" else f"{option}={spell(value)}"

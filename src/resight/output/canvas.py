@@ -37,7 +37,7 @@ class Drawn:
     scale: float
 
     @classmethod
-    def read(cls, source: Example, width: int, height: int) -> "Drawn":
+    def read(cls, source: Example, width: int, height: int) -> Drawn:
         """The photo or frame, fitted into the size."""
         picture, (full_width, full_height) = example_rgb(source, 4 * width * height)
         scale = min(width / full_width, height / full_height)
@@ -45,7 +45,7 @@ class Drawn:
         return cls(np.array(picture.resize(size, Image.Resampling.LANCZOS)), scale)
 
     @classmethod
-    def of_example(cls, example: Example, width: int, height: int) -> "Drawn":
+    def of_example(cls, example: Example, width: int, height: int) -> Drawn:
         """The example with its box or mask outlined, and the rest dimmed."""
         view = cls.read(example, width, height)
         rows, columns = view.pixels.shape[:2]

@@ -15,6 +15,7 @@ from resight.errors import ResightError, UsageError
 from resight.example import Example
 from resight.media.files import cause
 from resight.media.packets import MAGIC, SUFFIX
+from resight.store.layout import is_there
 
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg")
 # In every picture, plot and video that we write.
@@ -40,7 +41,7 @@ def check_destination(path: Path, suffixes: Collection[str] = (), examples: Iter
         raise UsageError(f"{path} is a folder: name a file to write")
     if suffixes and path.suffix.lower() not in suffixes:
         raise UsageError(f"cannot write {path} in that format: end the name with {' or '.join(suffixes)}")
-    if not path.parent.is_dir():
+    if not is_there(path) and not path.parent.is_dir():
         raise UsageError(f"cannot write {path}: the folder {path.parent} does not exist; create it first")
     if not path.is_file():
         return

@@ -55,7 +55,7 @@ def remarks(hit: Hit) -> list[str]:
     return ["mirrored"] * hit.mirrored + [f"{len(hit.instances)} instances"] * (len(hit.instances) > 1)
 
 
-def duplicates_table(groups: Sequence[Sequence["Duplicate"]]) -> str:
+def duplicates_table(groups: Sequence[Sequence[Duplicate]]) -> str:
     """Files are numbered as 2.1, 2.2, ... in the second group."""
     files = [file for group in groups for file in group]
     numbers = {file.id: f"{at}.{own}" for at, group in enumerate(groups, 1) for own, file in enumerate(group, 1)}

@@ -30,12 +30,13 @@ def annotating(path: Path, source: Path | None) -> Iterator[Callable[[Moment], N
         with replacing(path) as file, av.open(file, "w", format="mp4") as container:
             container.metadata["comment"] = SIGNATURE
             stream = container.add_stream("h264", options={"preset": "superfast"})
-            stream.pix_fmt, stream.codec_context.time_base = "yuv420p", _TICK
+            stream.cctx.pix_fmt, stream.cctx.time_base = "yuv420p", _TICK
 
             def add(moment: Moment) -> None:
                 frame = av.VideoFrame.from_ndarray(_drawn(moment), format="rgb24")
-                if not stream.codec_context.is_open:  # H.264 takes only even sizes.
-                    stream.width, stream.height = frame.width + frame.width % 2, frame.height + frame.height % 2
+                if not stream.cctx.is_open:  # H.264 takes only even sizes.
+                    stream.cctx.width = frame.width + frame.width % 2
+                    stream.cctx.height = frame.height + frame.height % 2
                 frame.pts, frame.time_base = round(moment.time / _TICK), _TICK
                 container.mux(stream.encode(frame))
 

@@ -27,7 +27,7 @@ class Outline:
     # Of the verification from which it was tracked.
     log_odds: float
 
-    def overlaps(self, other: "Outline") -> bool:
+    def overlaps(self, other: Outline) -> bool:
         """Whether the two are in the same place. A small thing in front of a large one is not."""
         return shared_area(self.quad, other.quad) > max(area(self.quad), area(other.quad)) / 3
 
@@ -44,7 +44,7 @@ class Sighting(Outline):
         return self.log_odds >= VERIFIED
 
     @classmethod
-    def of(cls, label: str, placement: Placement) -> "Sighting":
+    def of(cls, label: str, placement: Placement) -> Sighting:
         _, _, x, y, a, b, c, d, sigma = placement.inliers.pairs.T.astype(np.float64)
         anchors = np.column_stack([x, y, sigma * np.sqrt(np.abs(a * d - b * c))])
         return cls(label, placement.quad, placement.log_odds, anchors)
@@ -59,7 +59,7 @@ class Moment:
     was_asked: bool = False
 
     @classmethod
-    def of(cls, frame: Frame, converter: Converter, colour: bool = False) -> "Moment":
+    def of(cls, frame: Frame, converter: Converter, colour: bool = False) -> Moment:
         return cls(frame.time, frame.until, converter.picture(frame, TRACKED_PIXELS, colour))
 
     def shows(self, outline: Outline) -> bool:

@@ -71,7 +71,7 @@ class Recogniser:
 
             self._svm = Svm(require_default(index.searcher().matcher, "the SVM"), self._labels)
 
-    def recognise(self, examples: "Given | Iterable[Given]") -> Recognition:
+    def recognise(self, examples: Given | Iterable[Given]) -> Recognition:
         """Name the one object that all the examples show."""
         sources, views = zip(*with_views(as_examples(examples)), strict=True)
         # The views of a video share its vote.

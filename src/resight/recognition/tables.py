@@ -19,15 +19,15 @@ if TYPE_CHECKING:
 _SHOWN_VOTES = 3
 
 
-def recognition_record(recognition: "Recognition") -> dict[str, object]:
+def recognition_record(recognition: Recognition) -> dict[str, object]:
     return vars(recognition) | {"hit": recognition.hit and hit_record(recognition.hit)}
 
 
-def appearance_record(appearance: "Appearance") -> dict[str, object]:
+def appearance_record(appearance: Appearance) -> dict[str, object]:
     return asdict(appearance) | {"path": appearance.path and str(appearance.path), "seconds": appearance.seconds}
 
 
-def totals_record(exposure: "Exposure") -> dict[str, object]:
+def totals_record(exposure: Exposure) -> dict[str, object]:
     return {
         "topic": exposure.topic,
         "appearances": len(exposure.appearances),
@@ -38,7 +38,7 @@ def totals_record(exposure: "Exposure") -> dict[str, object]:
     }
 
 
-def answer(recognition: "Recognition") -> str:
+def answer(recognition: Recognition) -> str:
     """For example "Adidas (98%)", or "unknown (votes: Nike 31%, Adidas 4%)"."""
     votes = [f"{label} {percent(share)}" for label, share in islice(recognition.votes.items(), _SHOWN_VOTES)]
     votes = [vote for vote in votes if not vote.endswith(" 0%")]
@@ -48,7 +48,7 @@ def answer(recognition: "Recognition") -> str:
     return printable(f"{recognition.label} ({percent(recognition.confidence)}{rivals})")
 
 
-def watched_text(watched: "Watched") -> str:
+def watched_text(watched: Watched) -> str:
     watched_for = f"{exact_clock(watched.seconds)} of video"
     if not watched.appearances:
         return f"Nothing recognised in {watched_for}."
@@ -59,7 +59,7 @@ def watched_text(watched: "Watched") -> str:
     return "\n\n".join([*tables, summary])
 
 
-def report_text(report: "Report") -> str:
+def report_text(report: Report) -> str:
     parts = []
     for exposure in report.exposures:
         if rows := [[*_appearance_cells(own), str(own.path)] for own in exposure.appearances]:
@@ -78,7 +78,7 @@ def report_text(report: "Report") -> str:
     return "\n\n".join([*parts, seen if report.screen_time else "No topic is seen in a video."])
 
 
-def appearances_csv(appearances: Iterable["Appearance"]) -> bytes:
+def appearances_csv(appearances: Iterable[Appearance]) -> bytes:
     heads = ["label", "from", "to", "start", "end", "seconds", "share", "peak_share", "confidence", "path"]
     rows = []
     for own in appearances:
@@ -87,12 +87,12 @@ def appearances_csv(appearances: Iterable["Appearance"]) -> bytes:
     return _csv([heads, *rows])
 
 
-def totals_csv(exposures: Sequence["Exposure"]) -> bytes:
+def totals_csv(exposures: Sequence[Exposure]) -> bytes:
     records = list(map(totals_record, exposures))
     return _csv([*map(list, records[:1]), *(record.values() for record in records)])
 
 
-def _appearance_cells(appearance: "Appearance") -> list[str]:
+def _appearance_cells(appearance: Appearance) -> list[str]:
     if appearance.start is None or appearance.end is None:
         return ["", "", "", _share(appearance.share)]
     return [

@@ -36,7 +36,7 @@ class Stored:
     times: Array
 
     @classmethod
-    def read(cls, lists: Lists, passage: int) -> "Stored":
+    def read(cls, lists: Lists, passage: int) -> Stored:
         segment, (words, signatures) = lists.segment, lists.tracks(passage)
         geometry, sightings, times = (segment.rows(name, passage) for name in ("geometry", "sightings", "times"))
         return cls(words, signatures, *unpack_tracks(geometry, sightings, len(times)), times)

@@ -61,7 +61,7 @@ class Postings:
     shot_count: int
 
     @classmethod
-    def pool(cls, method: Method, segments: Sequence[Segment], shots: Array, word_count: int) -> "Postings":
+    def pool(cls, method: Method, segments: Sequence[Segment], shots: Array, word_count: int) -> Postings:
         """`shots` numbers the shot of each passage from 0, and is negative for one that is not live."""
         keys, payloads, first = [np.empty(0, np.int64)], [], 0
         for segment in segments:
@@ -77,7 +77,7 @@ class Postings:
         starts = np.searchsorted(joined, np.arange(word_count + 1) << 32)
         return cls(starts, (joined & 0xFFFFFFFF).astype(np.int32), *payload, int(shots.max(initial=-1)) + 1)
 
-    def of_words(self, first: int, end: int) -> "Postings":
+    def of_words(self, first: int, end: int) -> Postings:
         """With all other words' lists empty."""
         own = slice(self.starts[first], self.starts[end])
         starts = np.clip(self.starts, own.start, own.stop) - own.start

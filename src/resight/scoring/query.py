@@ -41,7 +41,7 @@ class Query:
     next_probe: Ints  # (n * k,)
 
     @classmethod
-    def prepare(cls, vocabulary: Vocabulary, regions: Floats, vectors: Array) -> "Query":
+    def prepare(cls, vocabulary: Vocabulary, regions: Floats, vectors: Array) -> Query:
         words, variants, signatures, closeness = vocabulary.assign(vectors, WORDS, BEAM)
         forms = (vectors[:, None] * SIGNS).reshape(-1, WIDTH)
         chains = _chain(words.ravel(), vocabulary.word_count)

@@ -90,7 +90,9 @@ class LocalShard:
         matches = [
             lists.scan(lookup, live, masses, _NONE, _NONE) for lists, live in zip(self._lists, self._live, strict=True)
         ]
-        return np.concatenate([np.empty(0, np.float32), *map(ballot_for(masses).scores, matches, self._track_counts)])
+        return np.concatenate(
+            [np.empty(0, np.float32), *map(ballot_for(masses).scores, matches, self._track_counts, strict=True)]
+        )
 
     def stored(self, passage: int) -> Stored:
         number = bisect_right(self._starts, passage) - 1

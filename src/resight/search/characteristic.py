@@ -88,7 +88,7 @@ def compare_frames(video: Example) -> tuple[list[Example], Doubles]:
         is_boxed = moving.sum() >= _POINTS_FOR_A_BOX
         counted = moving if is_boxed else candidate.query.uniqueness > _UNIQUE
         frames.append(replace(video, time=candidate.time, box=_box(candidate, moving) if is_boxed else None))
-        shares.append(sightings[counted].sum(axis=0) / max(counted.sum(), _POINTS_FOR_A_BOX))
+        shares.append(sightings[counted].sum(axis=0) / max(int(counted.sum()), _POINTS_FOR_A_BOX))
     return frames, np.array(shares)
 
 

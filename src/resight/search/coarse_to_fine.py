@@ -51,7 +51,7 @@ def segmentation_of(path: Path, time: float | None) -> Segmentation | None:
     """None if the file cannot be read now."""
     try:
         return _read(path, time, path.stat().st_mtime_ns)
-    except (MediaError, OSError):
+    except MediaError, OSError:
         return None
 
 

@@ -11,7 +11,7 @@ from resight.search.hits import as_quad
 from resight.search.matcher import Matcher
 from resight.search.regions import read_region
 from resight.search.verification import Placement
-from resight.search.views import Viewed, usable_views
+from resight.search.views import AnyView, usable_views
 from resight.store.browsing import IndexedFile
 
 
@@ -20,7 +20,7 @@ def verifying(method: Method) -> Method:
     return method.varied(verification="ransac") if method.verification == "off" else method
 
 
-def explain(
+def explain[Viewed: AnyView](
     matcher: Matcher[Viewed], example: Example, file: IndexedFile, time: float | None
 ) -> tuple[Comparison, float | None]:
     """The example against the file's passage nearest to `time`, and for a video the frame that matches best there."""

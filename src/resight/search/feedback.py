@@ -78,7 +78,7 @@ def _lift(votes: Floats, scanned: Bools, source: int | None = None) -> Floats:
     """A view finds the passage that it came from, which says nothing."""
     if source is not None:
         votes[source] = 0
-    return np.asarray(votes * np.count_nonzero(scanned) / max(votes.sum(), 1e-9), np.float32)
+    return np.asarray(votes * np.count_nonzero(scanned) / np.maximum(votes.sum(), 1e-9), np.float32)
 
 
 def _merit(right: Floats, wrong: Floats) -> float:

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass
-from typing import Generic, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from resight.options import Scope
 from resight.scoring.order import best_of
 from resight.search.regions import Region
 from resight.search.verification import Placement
-from resight.search.views import Viewed
+from resight.search.views import AnyView
 from resight.store.snapshot import Snapshot
 
 # Of one frame. Comparing every two matches costs their square, and the lightest are mostly wrong.
@@ -51,7 +51,7 @@ class Matches(NamedTuple):
     places: Floats  # (frames, tracks, 2); negative where a frame does not show a track
 
 
-class Matcher(ABC, Generic[Viewed]):
+class Matcher[Viewed: AnyView](ABC):
     """For one snapshot. Several threads may use it at once."""
 
     def __init__(self, snapshot: Snapshot) -> None:

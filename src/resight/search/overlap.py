@@ -109,7 +109,7 @@ def _covered(places: Floats, counted: Bools, is_matched: Bools) -> float:
 
 def _middle_covered(places: Floats, counted: Bools, is_matched: Bools) -> float:
     features, matched = _cell_counts(places, counted, is_matched, _FINE_GRID)
-    density = matched @ (matched / np.maximum(features, 1)) / matched.sum()
+    density = float(matched @ (matched / np.maximum(features, 1)) / matched.sum())
     return _share_of_cells(features, matched, _RELATIVE_DENSITY * density, _MIDDLE)
 
 

@@ -38,7 +38,7 @@ class Packet:
 
     def to_bytes(self, fingerprint: bytes, word_count: int) -> bytes:
         runs, low = np.diff(self.words, prepend=0), _low_bits(len(self.words), word_count)
-        columns = map(_bits, [runs, *self.fields.T], [low, *FIELDS.values()])
+        columns = map(_bits, [runs, *self.fields.T], [low, *FIELDS.values()], strict=True)
         unary = np.zeros((runs >> low).sum() + len(runs), np.uint8)
         unary[np.cumsum((runs >> low) + 1) - 1] = 1
         corners = np.rint(self.outline * _OUTLINE_STEPS).astype(int).ravel().tolist()
@@ -47,7 +47,7 @@ class Packet:
         return data + _CHECKSUM.pack(zlib.crc32(data))
 
     @classmethod
-    def from_bytes(cls, data: bytes, fingerprint: bytes, word_count: int, name: str) -> "Packet":
+    def from_bytes(cls, data: bytes, fingerprint: bytes, word_count: int, name: str) -> Packet:
         """Whatever the bytes, this either refuses them or gives values that kernels can trust."""
         if not data.startswith(MAGIC):
             raise ExampleError(

@@ -42,7 +42,7 @@ class Question:
     fusion: Fusion
     allowed: Bools
     marks: Marks | None
-    resemblance: "Resemblance | None"
+    resemblance: Resemblance | None
 
 
 class Ranking:

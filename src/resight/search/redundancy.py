@@ -16,7 +16,7 @@ import numpy as np
 from resight.arrays import Array, Bools
 from resight.features.symmetry import VARIANTS
 from resight.scoring.query import Query
-from resight.search.views import View, Viewed
+from resight.search.views import AnyView, View
 
 _WORDS = 4  # of a feature's nearest words, among which its repeat's own is expected
 _REDUNDANT = 0.85  # the cosine from which a repeat would vote for the same pictures
@@ -36,7 +36,7 @@ def repeats(first: Query, second: Query, likeness: float) -> tuple[Array, Array]
     return own[alike], other[alike]
 
 
-def without_repeats(views: Sequence[Viewed], sources: Sequence[int]) -> list[Viewed]:
+def without_repeats[Viewed: AnyView](views: Sequence[Viewed], sources: Sequence[int]) -> list[Viewed]:
     """Among the views that have the same source, what repeats votes only once. Verification still sees it all.
 
     The views of a paper's method stay as they are.

@@ -75,7 +75,7 @@ class Searcher:
         ranking = Ranking(matcher, Question(views, weights, fusion, allowed, marks, resemblance))
         return collect_hits(self.snapshot, ranking, sources, top, by, scope)
 
-    def _resemblance(self, model: Model, regions: Sequence[Region], weights: Sequence[float]) -> "Resemblance | None":
+    def _resemblance(self, model: Model, regions: Sequence[Region], weights: Sequence[float]) -> Resemblance | None:
         """None as long as no file has vectors."""
         from resight.deep.embeddings import Embeddings
         from resight.deep.resemblance import Resemblance

@@ -73,7 +73,7 @@ class Placement:
     def covers(self, places: Floats) -> Bools:
         return within(self.quad, places)
 
-    def overlaps(self, other: "Placement") -> bool:
+    def overlaps(self, other: Placement) -> bool:
         """Whether a third of the smaller outline lies in the other: then both are the same thing."""
         return shared_area(self.quad, other.quad) > min(area(self.quad), area(other.quad)) / 3
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Protocol, TypeVar
+from typing import NamedTuple, Protocol
 
 import cv2
 import numpy as np
@@ -47,9 +47,6 @@ class AnyView(Protocol):
     def region_colours(self) -> Bytes | None: ...
 
 
-Viewed = TypeVar("Viewed", bound=AnyView)
-
-
 @dataclass(frozen=True)
 class View:
     layout: Layout
@@ -74,7 +71,7 @@ class Window:
     to_full: Doubles
 
     @classmethod
-    def around(cls, region: Region) -> "Window":
+    def around(cls, region: Region) -> Window:
         left, top, width, height = cv2.boundingRect(region.mask)
         margin = round(_CONTEXT * np.sqrt(width * height))
         to_full = np.array([region.picture.width, region.picture.height]) / region.mask.shape[::-1]
@@ -98,7 +95,7 @@ def example_views(vocabulary: Vocabulary, examples: Sequence[Example]) -> dict[i
     return usable_views(examples, [region_view(vocabulary, read_region(example)) for example in examples])
 
 
-def usable_views(examples: Sequence[Example], views: Sequence[Viewed]) -> dict[int, Viewed]:
+def usable_views[Viewed: AnyView](examples: Sequence[Example], views: Sequence[Viewed]) -> dict[int, Viewed]:
     """By each example's position. One without features is left out, as long as another has some."""
     usable = {number: view for number, view in enumerate(views) if len(view.layout.regions) >= _MIN_FEATURES}
     if not usable:

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -24,7 +24,6 @@ from resight.store.snapshot import Snapshot
 from resight.vocabulary.codebook import Codebook, Words
 from resight.vocabulary.product_codes import ProductCodes
 
-Made = TypeVar("Made")
 # A word that makes more matches than this between two pictures is a pattern, and tells geometry nothing.
 _MOST_MATCHES_OF_A_WORD = 64
 
@@ -71,7 +70,7 @@ class WordMatcher(Matcher[WordView]):
     def _scores(self, views: Sequence[WordView], allowed: Bools) -> Floats:
         query = Words.join(view.words for view in views)
         if self.method.matching == "words":
-            scores = np.max([self._word_scores(query, tree) for tree in self._trees], axis=0)
+            scores: Array = np.max([self._word_scores(query, tree) for tree in self._trees], axis=0)
         else:
             scores = self._raw_scores(query.vectors)
         # Passages that are not live have the shot -1.
@@ -133,7 +132,7 @@ class WordMatcher(Matcher[WordView]):
             lambda: Histograms(self._postings.of_words(first, end), method, codebook.tree.parents, codebook.pictures),
         )
 
-    def _once(self, key: Hashable, make: Callable[[], Made]) -> Made:
+    def _once[Made](self, key: Hashable, make: Callable[[], Made]) -> Made:
         with self._lock:
             if key not in self._made:
                 self._made[key] = make()

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 from fastapi import Depends, HTTPException, Request
 
@@ -27,7 +27,6 @@ from resight.server.uploads import Scratch, Uploads
 from resight.server.workers import Workers
 from resight.store.browsing import IndexedFile
 
-Kept = TypeVar("Kept")
 PREVIEW_BYTES, UPLOAD_BYTES = 2 * 10**9, 10**9
 
 
@@ -102,7 +101,7 @@ class Service:
         return Example(image, known.box, mask or None, known.time or 0, known.weight)
 
 
-def _until_next_commit(index: Index, make: Callable[[], Kept]) -> Callable[[], Kept]:
+def _until_next_commit[Kept](index: Index, make: Callable[[], Kept]) -> Callable[[], Kept]:
     lock, for_version = threading.Lock(), lru_cache(1)(lambda _: make())
 
     def latest() -> Kept:

@@ -3,11 +3,8 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 from resight.errors import ResightError
-
-Result = TypeVar("Result")
 
 
 class BusyError(ResightError):
@@ -26,7 +23,7 @@ class Workers:
     def is_full(self) -> bool:
         return not self._room
 
-    async def run(self, work: Callable[[], Result]) -> Result:
+    async def run[Result](self, work: Callable[[], Result]) -> Result:
         if self.is_full:
             raise BusyError
         self._room -= 1

@@ -8,7 +8,7 @@ from base64 import b64encode
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, cast
 
 import numpy as np
 from xxhash import xxh3_64_intdigest
@@ -20,7 +20,7 @@ from resight.store.layout import CATALOG, FORMAT_VERSION, damaged, require_index
 from resight.store.rows import Commit, ContentRow, FileRow, Property, SegmentRow, Settings
 from resight.store.schema import APPLICATION_ID, SCHEMA, TABLES
 
-Row = TypeVar("Row", Settings, Commit, FileRow, ContentRow, SegmentRow, Property)
+type AnyRow = Settings | Commit | FileRow | ContentRow | SegmentRow | Property
 
 # Readers and the writer only ever wait for each other's copy or commit.
 BUSY_SECONDS = 120
@@ -38,7 +38,7 @@ class Catalog:
         connection.text_factory = bytes
 
     @classmethod
-    def blank(cls, path: Path, version: int = FORMAT_VERSION) -> "Catalog":
+    def blank(cls, path: Path, version: int = FORMAT_VERSION) -> Catalog:
         """Empty tables, in memory."""
         catalog = cls(path, sqlite3.connect(":memory:"))
         catalog.execute(f"PRAGMA application_id = {APPLICATION_ID}")
@@ -46,7 +46,7 @@ class Catalog:
         return catalog
 
     @classmethod
-    def open(cls, folder: Path, *, writable: bool = False) -> "Catalog":
+    def open(cls, folder: Path, *, writable: bool = False) -> Catalog:
         """Connect and begin a transaction. A reader holds up commits, so it must close soon."""
         path = folder / CATALOG
         require_index(folder)
@@ -81,7 +81,7 @@ class Catalog:
         """Changes that were not committed are undone."""
         self._connection.close()
 
-    def copy(self) -> "Catalog":
+    def copy(self) -> Catalog:
         """This state in memory, where it holds up no one. Any thread may use it, one at a time."""
         connection = sqlite3.connect(":memory:", check_same_thread=False)
         with self._errors():
@@ -111,27 +111,28 @@ class Catalog:
         bits[contents] = True
         return b64encode(zlib.compress(np.packbits(bits).tobytes())).decode()
 
-    def rows(self, kind: type[Row], where: str = "1", *parameters: object) -> list[Row]:
-        return [
+    def rows[Row: AnyRow](self, kind: type[Row], where: str = "1", *parameters: object) -> list[Row]:
+        rows = [
             kind._make([decode(value) if isinstance(value, bytes) else value for value in values])
             for values in self._verified(kind, where, *parameters)
         ]
+        return cast(list[Row], rows)
 
-    def get(self, kind: type[Row], key: object) -> Row | None:
+    def get[Row: AnyRow](self, kind: type[Row], key: object) -> Row | None:
         return next(iter(self.rows(kind, f"{kind._fields[0]} = ?", key)), None)
 
-    def one(self, kind: type[Row]) -> Row:
+    def one[Row: AnyRow](self, kind: type[Row]) -> Row:
         """The row of a table that has only one."""
         found = self.rows(kind)
         if len(found) != 1:
             raise damaged(self.path, f"a row of table {TABLES[kind]} is missing or doubled")
         return found[0]
 
-    def put(self, row: Row) -> None:
+    def put(self, row: AnyRow) -> None:
         values = _encode(row)
         self.execute(f"REPLACE INTO {TABLES[type(row)]} VALUES ({'?, ' * len(row)}?)", *values, _seal(values))
 
-    def delete(self, row: Row) -> None:
+    def delete(self, row: AnyRow) -> None:
         self.execute(f"DELETE FROM {TABLES[type(row)]} WHERE {row._fields[0]} = ?", row[0])
 
     def recall(self, key: str) -> Any:
@@ -174,7 +175,7 @@ class Catalog:
         if sum(1 for _ in self._verified(FileRow, "1")) != self.one(Commit).files:
             raise damaged(self.path, "its tables do not hold what was committed")
 
-    def _verified(self, kind: type[Row], where: str, *parameters: object) -> Iterator[list[object]]:
+    def _verified[Row: AnyRow](self, kind: type[Row], where: str, *parameters: object) -> Iterator[list[object]]:
         query = f"SELECT * FROM {TABLES[kind]} WHERE {where}"
         with self._errors():
             for *values, seal in self._connection.execute(query, _encode(parameters)):

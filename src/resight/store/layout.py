@@ -39,11 +39,20 @@ def added_folder(folder: Path) -> Path:
     return home.with_name(f"{home.name}.added")
 
 
+def is_there(path: Path) -> bool:
+    """Raises if that cannot be told, where `Path.exists` would call a forbidden or unreadable file missing."""
+    try:
+        path.stat()
+    except FileNotFoundError, NotADirectoryError:
+        return False
+    return True
+
+
 def is_index(folder: Path) -> bool:
     """Whether an index was ever completed here, be it sound or not."""
     try:
-        return (folder / CATALOG).exists() or any(SEGMENT_NAME.fullmatch(path.name) for path in folder.iterdir())
-    except (FileNotFoundError, NotADirectoryError):
+        return is_there(folder / CATALOG) or any(SEGMENT_NAME.fullmatch(path.name) for path in folder.iterdir())
+    except FileNotFoundError, NotADirectoryError:
         return False
     except OSError as error:
         raise unreadable(folder, error.strerror) from error

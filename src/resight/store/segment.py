@@ -81,7 +81,7 @@ class Segment:
         return damaged(self._file.path, cause) if self._file else ValueError(cause)
 
     @classmethod
-    def build(cls, passages: Sequence[Passage], word_count: int) -> "Segment":
+    def build(cls, passages: Sequence[Passage], word_count: int) -> Segment:
         """Invert between 1 and MAX_PASSAGES passages."""
         if not 0 < len(passages) <= MAX_PASSAGES:
             raise ValueError(f"a segment holds 1 to {MAX_PASSAGES} passages, not {len(passages)}")

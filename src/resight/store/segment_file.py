@@ -88,7 +88,7 @@ def read_segment(folder: Path, row: SegmentRow, word_count: int, *, lazily: bool
             return Segment(columns, file)
     except KeyError:
         raise damaged(file.path, "it has other columns than a segment") from None
-    except (IndexError, ValueError):
+    except IndexError, ValueError:
         pass
     raise damaged(file.path, OUT_OF_BOUNDS)
 

@@ -72,7 +72,7 @@ class Snapshot:
     the catalog itself, and raises SupersededError if that has changed.
     """
 
-    def __init__(self, folder: Path, catalog: Catalog, earlier: "Snapshot | None" = None) -> None:
+    def __init__(self, folder: Path, catalog: Catalog, earlier: Snapshot | None = None) -> None:
         self.folder = folder
         self._pinned: Catalog | None = None
         self._lock = threading.RLock()
@@ -98,7 +98,7 @@ class Snapshot:
         self._last_scope: tuple[Scope, dict[str, int], Bools] | None = None
 
     @classmethod
-    def latest(cls, folder: Path, earlier: "Snapshot | None" = None, *, pinned: bool = True) -> "Snapshot":
+    def latest(cls, folder: Path, earlier: Snapshot | None = None, *, pinned: bool = True) -> Snapshot:
         """The latest commit: `earlier` itself where nothing has changed."""
         # While this transaction lasts nothing is committed, and so no segment is deleted.
         with reading(folder) as catalog:

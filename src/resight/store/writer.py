@@ -28,7 +28,7 @@ from resight.store.segment_file import (
 
 
 @contextmanager
-def open_writer(folder: Path) -> Iterator["Writer"]:
+def open_writer(folder: Path) -> Iterator[Writer]:
     """Hold the index for writing. What is not committed at the end is undone."""
     with reading(folder):
         pass  # A folder that is not an index, or a newer format, is refused before even the lock is made.

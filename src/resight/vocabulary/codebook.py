@@ -34,7 +34,7 @@ class Words(NamedTuple):
     vectors: Array  # int8
 
     @classmethod
-    def join(cls, parts: Iterable["Words"]) -> "Words":
+    def join(cls, parts: Iterable[Words]) -> Words:
         columns = [np.concatenate(column) for column in zip(*parts, strict=True)]
         order = np.argsort(columns[0], kind="stable")
         return cls(*(column[order] for column in columns))
@@ -124,7 +124,7 @@ class Codebook:
         return pack_arrays(arrays | (vars(self.embedding) if self.embedding else {}))
 
     @classmethod
-    def from_bytes(cls, data: bytes, name: str = "the index's vocabulary") -> "Codebook":
+    def from_bytes(cls, data: bytes, name: str = "the index's vocabulary") -> Codebook:
         try:
             arrays = unpack_arrays(data)
             method = Method(**json.loads(str(arrays["method"])))

@@ -22,7 +22,7 @@ class HammingEmbedding:
     medians: Array  # (words, BITS) float16
 
     @classmethod
-    def learn(cls, vectors: Array, words: Ints, centres: Array, rng: np.random.Generator) -> "HammingEmbedding":
+    def learn(cls, vectors: Array, words: Ints, centres: Array, rng: np.random.Generator) -> HammingEmbedding:
         """A word without training vectors gets the projection of its centre."""
         rotation, _ = np.linalg.qr(rng.standard_normal((vectors.shape[1],) * 2))
         projection = rotation[:BITS].astype(np.float32)

@@ -39,7 +39,7 @@ class ProductCodes:
     @classmethod
     def learn(
         cls, vectors: Array, words: Ints, centres: Array, balance: bool, rng: np.random.Generator
-    ) -> "ProductCodes":
+    ) -> ProductCodes:
         """Without `balance`, the groups are the descriptor's own dimensions in order."""
         faiss, dimensions, some = load_faiss(), vectors.shape[1], rng.permutation(len(vectors))[:_SAMPLES]
         if len(vectors) < max(CENTROIDS, dimensions):

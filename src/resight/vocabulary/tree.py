@@ -71,7 +71,7 @@ class Vocabulary:
         return pack_arrays(arrays)
 
     @classmethod
-    def from_bytes(cls, data: bytes, name: str = "the index's vocabulary") -> "Vocabulary":
+    def from_bytes(cls, data: bytes, name: str = "the index's vocabulary") -> Vocabulary:
         try:
             arrays = unpack_arrays(data)
             if arrays["version"] != FORMAT_VERSION:
@@ -91,7 +91,7 @@ class Vocabulary:
 
     @classmethod
     @cache
-    def default(cls) -> "Vocabulary":
+    def default(cls) -> Vocabulary:
         return cls.from_bytes(default_bytes())
 
 
