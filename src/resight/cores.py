@@ -1,15 +1,24 @@
-"""Filling the cores. This module is light, so that `--help` can import it."""
+"""Threads and processes that fill the cores. This module is light, so that `--help` can import it."""
 
 import os
+import sys
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
+from pathlib import Path
 
 
 def core_count() -> int:
     """Those that this process may use, where the system says so."""
     return os.process_cpu_count() or 1
+
+
+def python_calling(module: str, function: str) -> list[str]:
+    """The command for a child process. Further arguments are its `sys.argv[1:]`."""
+    # The package may be on this process's path only. -P keeps the current folder's modules from shadowing others.
+    start = f"import sys; sys.path.append(sys.argv.pop(1)); from {module} import {function}; {function}()"
+    return [sys.executable, "-P", "-c", start, str(Path(__file__).parents[1])]
 
 
 @cache

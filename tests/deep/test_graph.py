@@ -1,10 +1,13 @@
 """The cached copy of a model, with which a search does without PyTorch."""
 
+import json
 import os
 import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -34,18 +37,12 @@ def cache(model, monkeypatch, tmp_path):
 
 
 @pytest.fixture
-def exports(cache, model, monkeypatch):
-    """Stands in for the slow export: each takes the next of this list, which holds one sound result."""
-    with np.load(cache / f"{model.checksum}.npz") as saved:
-        outcomes = [dict(saved)]
-
-    def export(_):
-        if isinstance(outcome := outcomes.pop(0), BaseException):
-            raise outcome
-        return outcome
-
-    monkeypatch.setattr("resight.deep.transformer.export", export)
-    return outcomes
+def conversions(cache, model, monkeypatch):
+    """Stands in for the slow child process. Each runs the next script of this list, which holds one that works."""
+    sound = shutil.copy(cache / f"{model.checksum}.npz", cache.parent)
+    scripts = [f"import shutil, sys; shutil.copy({str(sound)!r}, sys.argv[2])"]
+    monkeypatch.setattr(graph, "python_calling", lambda *_: [sys.executable, "-c", scripts.pop(0)])
+    return scripts
 
 
 def in_a_new_process(model):
@@ -80,18 +77,24 @@ def test_so_does_that_of_the_real_model():
 
 
 @pytest.mark.slow
-def test_the_search_after_indexing_imports_no_pytorch(copied_index, material, tiny_model, cache):
+def test_indexing_converts_quietly_and_the_next_search_imports_no_pytorch(copied_index, material, tiny_model, cache):
+    def run(*arguments):
+        script = (
+            "import sys, pathlib, resight.cli, resight.deep.graph as graph;"
+            "graph.cache_folder = lambda: pathlib.Path(sys.argv[1]);"
+            "resight.cli.main(sys.argv[2:]); print(*sys.modules)"
+        )
+        command = [sys.executable, "-c", script, cache, *arguments, "--index", copied_index.path]
+        return subprocess.run(command, capture_output=True, text=True, check=True)
+
     shutil.rmtree(cache)
-    copied_index.embed(tiny_model)
-    script = (
-        "import sys, pathlib, resight, resight.deep.graph as graph;"
-        "graph.cache_folder = lambda: pathlib.Path(sys.argv[3]);"
-        "print(resight.Index.open(sys.argv[1]).search(sys.argv[2])[0].score, *sys.modules)"
-    )
-    command = [sys.executable, "-c", script, copied_index.path, material.absent.image, cache]
-    score, *modules = subprocess.check_output(command, text=True).split()
-    assert float(score) == pytest.approx(copied_index.search(material.absent.image)[0].score, rel=1e-4)
-    assert {"torch", "transformers", "huggingface_hub"}.isdisjoint(modules)
+    messages = run("index", material.collection, "--model", tiny_model).stderr.splitlines()
+    assert (messages[0].split()[0], messages[-1]) == ("Compiling", "Gave learned vectors to 9 files.")
+    assert len(messages) <= 4, messages
+    answer, _, modules = run("search", material.absent.image, "--json").stdout.rstrip().rpartition("\n")
+    expected = copied_index.search(material.absent.image)[0].score
+    assert json.loads(answer)["hits"][0]["score"] == pytest.approx(expected, rel=1e-3)
+    assert {"torch", "transformers", "huggingface_hub"}.isdisjoint(modules.split())
 
 
 def flip_a_weight(path):
@@ -100,32 +103,38 @@ def flip_a_weight(path):
     path.write_bytes(data)
 
 
+def expect_other_tokens(path):
+    with np.load(path) as saved:
+        parts = dict(saved)
+    np.savez(path, **parts | {"expected": 1.01 * parts["expected"]})
+
+
 @pytest.mark.parametrize(
-    "spoil", [flip_a_weight, os.unlink, lambda path: os.truncate(path, 0), lambda path: os.truncate(path, 9000)]
+    "spoil", [flip_a_weight, expect_other_tokens, os.unlink, *(partial(os.truncate, length=size) for size in (0, 9000))]
 )
-def test_a_damaged_copy_is_made_again_once(cache, model, exports, spoil):
+def test_a_damaged_copy_is_made_again_once(cache, model, conversions, spoil):
     spoil(cache / f"{model.checksum}.npz")
     assert [type(in_a_new_process(model)) for _ in range(2)] == [Graph, Graph]
-    assert (exports, list(cache.glob("*.txt"))) == ([], [])
+    assert (conversions, list(cache.glob("*.txt"))) == ([], [])
 
 
-def test_a_copy_that_gives_other_tokens_is_neither_used_nor_tried_by_each_search(cache, model, exports):
+def test_a_failure_is_noted_quietly_and_not_repeated_by_each_search(cache, model, conversions, capfd):
     shutil.rmtree(cache)
-    exports.insert(0, exports[0] | {"expected": 1.01 * exports[0]["expected"]})
+    conversions.insert(0, "raise ValueError('an unknown layer')")
     assert [in_a_new_process(model) for _ in range(2)] == [model.load()] * 2
     (note,) = cache.iterdir()
-    assert (len(exports), "differ" in note.read_text()) == (1, True)
+    assert (len(conversions), "an unknown layer" in note.read_text(), capfd.readouterr().err) == (1, True, "")
 
 
-def test_an_interrupted_conversion_is_tried_again(cache, model, exports):
+def test_an_interrupted_conversion_is_tried_again(cache, model, conversions):
     shutil.rmtree(cache)
-    exports.insert(0, KeyboardInterrupt())
-    with pytest.raises(KeyboardInterrupt):
+    with patch("subprocess.run", side_effect=KeyboardInterrupt), pytest.raises(KeyboardInterrupt):
+        conversions.insert(0, "")
         in_a_new_process(model)
     assert isinstance(in_a_new_process(model), Graph)
 
 
-def test_without_a_cache_the_model_itself_is_used(cache, model, exports):
+def test_without_a_cache_the_model_itself_is_used(cache, model, conversions):
     shutil.rmtree(cache)
     cache.write_text("not a folder")
-    assert (in_a_new_process(model), len(exports)) == (model.load(), 1)
+    assert (in_a_new_process(model), len(conversions)) == (model.load(), 1)

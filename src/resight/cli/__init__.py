@@ -15,11 +15,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
     # Our own threads fill the cores. BLAS reads these once, when NumPy is imported.
     for variable in _BLAS_THREAD_VARIABLES:
         os.environ.setdefault(variable, "1")
-    # Spares the exit a fifth of a second of collecting what Numba's import made.
-    atexit.register(gc.freeze)
+    atexit.register(_skip_last_collection)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
 
     from resight.cli.app import run
 
     return run(arguments)
+
+
+def _skip_last_collection() -> None:
+    """It spends a fifth of a second on what Numba's import made. But without it, PyTorch's Triton reports leaks."""
+    if "triton" not in sys.modules:
+        gc.freeze()

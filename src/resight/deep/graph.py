@@ -3,8 +3,8 @@
 Importing PyTorch and Transformers takes five times as long as a whole search. The copy is ready in a tenth of that.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+import subprocess
+from contextlib import suppress
 from datetime import date
 from functools import lru_cache
 from pathlib import Path
@@ -15,6 +15,7 @@ import numpy as np
 from platformdirs import user_cache_path
 
 from resight.arrays import Bytes, Floats
+from resight.cores import python_calling
 from resight.deep.models import Model, require_extra, weight_bytes
 from resight.deep.network import Network
 from resight.kernels import tell_compiling
@@ -56,40 +57,33 @@ def cache_folder() -> Path:
 def load_graph(model: Model) -> Graph | None:
     """Made first, unless a sound one is cached. None if the model has to stay with PyTorch."""
     path = cache_folder() / f"{model.checksum}.npz"
-    with suppress(Exception), np.load(path) as saved:  # The archive has checksums.
-        return Graph(**saved)
+    if graph := _read(path):
+        return graph
     require_extra()
     source = model.folder()
     if weight_bytes(source) <= _MAX_WEIGHT_BYTES:
-        with suppress(Exception), _once_a_day(path):  # An unusual model can fail in any way, and PyTorch may run it.
-            return _convert(source, path)
+        with suppress(OSError):
+            _convert(source, path)
+    return _read(path)
+
+
+def _read(path: Path) -> Graph | None:
+    with suppress(Exception), np.load(path) as saved:  # The archive has checksums, and damage can raise anything.
+        return Graph(**saved)
     return None
 
 
-@contextmanager
-def _once_a_day(path: Path) -> Iterator[None]:
+def _convert(source: Path, path: Path) -> None:
     """Raises while another process is converting, or if that failed today: not every search should wait for it."""
     path.parent.parent.mkdir(0o700, parents=True, exist_ok=True)  # Users' previews are kept there too.
     path.parent.mkdir(exist_ok=True)
     note = path.with_suffix(f".{date.today()}.txt")
-    note.touch(exist_ok=False)
-    failure = None
+    log, has_failed = note.open("xb"), False
     try:
-        yield
-    except Exception as error:
-        failure = error
-        note.write_text(f"The model was not converted: {error}\n", "utf-8")
-        raise
+        with log:
+            tell_compiling()
+            command = [*python_calling("resight.deep.conversion", "main"), str(source), str(path)]
+            has_failed = subprocess.run(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log).returncode != 0
     finally:
-        if failure is None:
+        if not has_failed:
             note.unlink()
-
-
-def _convert(source: Path, path: Path) -> Graph:
-    from resight.deep.transformer import export
-
-    tell_compiling()
-    parts = export(source)
-    graph = Graph(**parts)
-    np.savez(path, **parts)
-    return graph

@@ -1,12 +1,11 @@
-"""Running a vision transformer with PyTorch, and exporting it."""
+"""Running a vision transformer with PyTorch."""
 
 import inspect
 import json
-import logging
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
+from logging import ERROR
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,7 @@ import numpy as np
 import torch
 from PIL import Image
 from transformers import AutoModel
-from transformers.utils import logging as their_logging
+from transformers.utils import logging
 
 from resight.arrays import Bytes, Floats
 from resight.deep.models import PREPROCESSING, Model, first_sentence
@@ -40,7 +39,7 @@ class Transformer(Network):
     def __init__(self, folder: Path) -> None:
         self._device, precision = _fastest_arithmetic()
         self.batch_size = 4 if self._device.type == "cpu" else 32
-        self._module = _FromPixels(folder, precision).to(self._device).eval()
+        self._module = FromPixels(folder, precision).to(self._device).eval()
         self.patch_side = self._module.patch_side
         # An unsuitable model fails here, before an index takes it on.
         self.tokens([self.fit(Image.new("RGB", (3, 2)), 6)])
@@ -50,22 +49,7 @@ class Transformer(Network):
             return np.asarray(self._module(torch.from_numpy(batch).to(self._device)).float().cpu())
 
 
-def export(folder: Path) -> dict[str, Any]:
-    """The arguments of a `Graph`, which takes one picture of any size."""
-    module = _FromPixels(folder, torch.float32).eval()
-    side, rng = module.patch_side, np.random.default_rng(0)
-    traced, trial = (rng.integers(0, 256, (1, rows * side, (rows + 1) * side, 3), np.uint8) for rows in (5, 2))
-    any_size = {1: torch.export.Dim.DYNAMIC, 2: torch.export.Dim.DYNAMIC}
-    with _quiet(), torch.no_grad():
-        expected = module(torch.from_numpy(trial)).numpy()
-        program: Any = torch.onnx.export(
-            module, (torch.from_numpy(traced).float(),), dynamo=True, dynamic_shapes=(any_size,), verbose=False
-        )
-    onnx = np.frombuffer(program.model_proto.SerializeToString(), np.uint8)
-    return {"onnx": onnx, "patch_side": side, "trial": trial, "expected": expected}
-
-
-class _FromPixels(torch.nn.Module):
+class FromPixels(torch.nn.Module):
     """The model, behind the preprocessing that it was trained with."""
 
     mean: torch.Tensor
@@ -110,16 +94,15 @@ def _read_module(folder: Path) -> Any:
 
 @contextmanager
 def _quiet() -> Iterator[None]:
-    disabled, has_bars = logging.root.manager.disable, their_logging.is_progress_bar_enabled()
-    logging.disable(logging.WARNING)
-    their_logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+    verbosity, has_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity(ERROR)
+    logging.disable_progress_bar()  # type: ignore[no-untyped-call]
     try:
-        with warnings.catch_warnings(action="ignore"):
-            yield
+        yield
     finally:
-        logging.disable(disabled)
+        logging.set_verbosity(verbosity)
         if has_bars:
-            their_logging.enable_progress_bar()  # type: ignore[no-untyped-call]
+            logging.enable_progress_bar()  # type: ignore[no-untyped-call]
 
 
 @contextmanager

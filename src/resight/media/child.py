@@ -6,10 +6,10 @@ import subprocess
 import sys
 import threading
 from contextlib import suppress
-from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import IO, cast
 
+from resight.cores import python_calling
 from resight.errors import ResightError
 from resight.media.messages import Conversion, Converted, Failure, Reading, Working, send
 from resight.media.sampling import Facts, Sample
@@ -21,14 +21,12 @@ _PIXELS_FOR_PATIENCE = 20_000_000
 _READ_AHEAD = 8
 _WAIT_STEP = 0.25
 _KILLED = (-9, -15)  # by SIGKILL or SIGTERM
-# The package may be on this process's path only. -P keeps the current folder's modules from shadowing others.
-_START = "import sys; sys.path.append(sys.argv[1]); from resight.media.worker import serve; serve()"
 
 
 class Child:
     def __init__(self) -> None:
         self.process = subprocess.Popen(
-            [sys.executable, "-P", "-c", _START, str(Path(__file__).parents[2])],
+            python_calling("resight.media.worker", "serve"),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
