@@ -1,4 +1,4 @@
-"""Set Resight up in .venv, then run its demo or its tests. Needs only Python 3.11 or later.
+"""Set Resight up in .venv, then run its demo or its tests. Needs only Python 3.14 or later.
 
 python3 dev.py demo
 python3 dev.py test [PYTEST ARGUMENTS]
@@ -24,8 +24,8 @@ def python(*arguments: str) -> None:
 
 
 def main(arguments: list) -> None:
-    if sys.version_info < (3, 11):  # noqa: UP036 (this script meets whichever Python is there)
-        sys.exit(f"Resight needs Python 3.11 or later, and this is {sys.version.split()[0]}: use a newer one.")
+    if sys.version_info < (3, 14):  # noqa: UP036 (this script meets whichever Python is there)
+        sys.exit(f"Resight needs Python 3.14 or later, and this is {sys.version.split()[0]}: use a newer one.")
     if not arguments or arguments[0] not in TASKS:
         sys.exit(__doc__)
     requirement, command = TASKS[arguments[0]]

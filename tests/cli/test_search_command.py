@@ -114,7 +114,7 @@ def test_sheet_and_csv_hold_what_was_found_and_can_be_written_again(search, post
 
 
 def test_edit_list(search, postcard):
-    otio = pytest.importorskip("opentimelineio", reason="OpenTimelineIO has no wheel for this Python")
+    otio = pytest.importorskip("opentimelineio", reason="needs the extra otio")
     assert "leaves out 5 photos" in search(*postcard, "--otio", "found.otio").err
     spans = [clip.source_range for clip in otio.adapters.read_from_file("found.otio").find_clips()]
     assert sorted((span.start_time.to_seconds(), span.duration.to_seconds()) for span in spans) == [(2, 2), (6, 2)]
@@ -187,7 +187,7 @@ def test_a_time_of_the_table_names_the_frame_of_its_hit(search, postcard):
 )
 def test_only_an_earlier_result_is_replaced(search, postcard, arguments):
     if "--otio" in arguments:
-        pytest.importorskip("opentimelineio", reason="OpenTimelineIO has no wheel for this Python")
+        pytest.importorskip("opentimelineio", reason="needs the extra otio")
     target = Path(arguments[1])
     target.write_text("name,time,notes", "utf-8-sig")
     search(*postcard, *arguments).assert_refused(2, target, "did not write")

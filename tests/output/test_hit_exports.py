@@ -19,7 +19,7 @@ NTSC = 30000 / 1001
 
 @pytest.fixture(scope="module")
 def otio():
-    return pytest.importorskip("opentimelineio", reason="OpenTimelineIO has no wheel for this Python")
+    return pytest.importorskip("opentimelineio", reason="needs the extra otio")
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """Hits as an edit list, through OpenTimelineIO."""
 
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,7 +13,9 @@ from resight.output.text import printable
 try:
     import opentimelineio as otio
 except ModuleNotFoundError as error:
-    raise ResightError("an edit list needs OpenTimelineIO: run `pip install opentimelineio`") from error
+    # Its build otherwise takes whichever Python it finds first.
+    _INSTALL = f'CMAKE_ARGS=-DPYTHON_EXECUTABLE={sys.executable} pip install "resight[otio]"'
+    raise ResightError(f"an edit list needs OpenTimelineIO, and that a C++ compiler and CMake: {_INSTALL}") from error
 
 _USUAL_RATE = 25.0
 
