@@ -150,7 +150,7 @@ def look_at(path: str, name: str, volume: str) -> Iterator[Found]:
 def without_links(paths: Iterable[Path]) -> set[Path]:
     """One path for each file. A symbolic link is no second copy of what it leads to."""
     by_target: dict[str, Path] = {}
-    for path in sorted(paths, key=lambda path: (os.path.islink(path), path)):  # noqa: PTH114, which raises if denied
+    for path in sorted(paths, key=lambda path: (path.is_symlink(), path)):
         by_target.setdefault(os.path.realpath(path), path)
     return set(by_target.values())
 
