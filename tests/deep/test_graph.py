@@ -93,7 +93,7 @@ def test_indexing_converts_quietly_and_the_next_search_imports_no_pytorch(copied
     assert len(messages) <= 4, messages
     answer, _, modules = run("search", material.absent.image, "--json").stdout.rstrip().rpartition("\n")
     expected = copied_index.search(material.absent.image)[0].score
-    assert json.loads(answer)["hits"][0]["score"] == pytest.approx(expected, rel=1e-3)
+    assert json.loads(answer)["hits"][0]["score"] == pytest.approx(expected, rel=1e-4)
     assert {"torch", "transformers", "huggingface_hub"}.isdisjoint(modules.split())
 
 
